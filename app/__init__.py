@@ -1,0 +1,1 @@
+"""Real-time simulation of power systems and power electronics for FPGAs."""

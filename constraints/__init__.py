@@ -1,0 +1,1 @@
+"""Timing and pin constraints, for each board."""

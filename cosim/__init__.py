@@ -1,0 +1,1 @@
+"""Running the generated Verilog under cocotb, against the reference."""

@@ -1,0 +1,1 @@
+"""The compute array in MyHDL, and its export as Verilog."""

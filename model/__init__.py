@@ -1,0 +1,1 @@
+"""Circuits: components, readers, equations and the methods that turn them into programs."""

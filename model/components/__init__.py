@@ -1,0 +1,1 @@
+"""The parts that circuits are made of."""

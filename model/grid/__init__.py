@@ -1,0 +1,1 @@
+"""Power grids, from their files to three-phase circuits."""

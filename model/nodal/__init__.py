@@ -1,0 +1,1 @@
+"""The nodal method: trapezoidal companions and a sparse solve inside the step."""

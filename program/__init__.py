@@ -1,0 +1,1 @@
+"""The step program: operations, number format, target and optimiser."""

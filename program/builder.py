@@ -1,0 +1,205 @@
+"""Writing a step program as ordinary Python expressions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from voltloom.program.errors import InputError
+from voltloom.program.formats import INTEGER_BIAS, to_word
+from voltloom.program.graph import Input, Memory, Node, Program, State
+from voltloom.program.ops import Op, evaluate
+
+
+class Signal:
+    """A value in a step program. Arithmetic on signals adds operations to the program.
+
+    Operators keep Python's order of evaluation. `<`, `<=`, `>` and `>=` give 1.0 or 0.0.
+    """
+
+    __slots__ = ("builder", "node")
+    __array_ufunc__ = None  # makes NumPy's scalars defer to the reflected operators below
+
+    def __init__(self, builder: Builder, node: int) -> None:
+        self.builder = builder
+        self.node = node
+
+    def __add__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.ADD, self, other)
+
+    def __radd__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.ADD, other, self)
+
+    def __sub__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.SUBTRACT, self, other)
+
+    def __rsub__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.SUBTRACT, other, self)
+
+    def __mul__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.MULTIPLY, self, other)
+
+    def __rmul__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.MULTIPLY, other, self)
+
+    def __truediv__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.DIVIDE, self, other)
+
+    def __rtruediv__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.DIVIDE, other, self)
+
+    def __neg__(self) -> Signal:
+        return self.builder.apply(Op.NEGATE, self)
+
+    def __abs__(self) -> Signal:
+        return self.builder.apply(Op.ABSOLUTE, self)
+
+    def __lt__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.LESS, self, other)
+
+    def __le__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.LESS_EQUAL, self, other)
+
+    def __gt__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.LESS, other, self)
+
+    def __ge__(self, other: Value) -> Signal:
+        return self.builder.apply(Op.LESS_EQUAL, other, self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a step program cannot branch on a signal; use select() or gate()")
+
+
+Value: TypeAlias = Signal | float
+"""A signal, or a number that is known while the program is being written."""
+
+
+class StateSignal(Signal):
+    """A state as the step finds it. Assign to `next` the value that the step leaves."""
+
+    __slots__ = ("next",)
+
+    def __init__(self, builder: Builder, node: int) -> None:
+        super().__init__(builder, node)
+        self.next: Value = self
+
+
+class Table:
+    """A memory of the program. An index is rounded to the nearest integer, and wraps at `size`."""
+
+    def __init__(self, builder: Builder, ref: int, size: int) -> None:
+        self._builder = builder
+        self._ref = ref
+        self.size = size
+
+    def read(self, index: Value) -> Signal:
+        """The word at `index`, as it was when the step began."""
+        return self._builder.apply(Op.READ, index + INTEGER_BIAS, ref=self._ref)
+
+    def write(self, index: Value, value: Value) -> None:
+        """Stores `value` when the step ends. Of two writes to one word, the later wins."""
+        self._builder.apply(Op.WRITE, index + INTEGER_BIAS, value, ref=self._ref)
+
+
+class Builder:
+    """Collects the states, inputs and operations of one step.
+
+    >>> step = Builder()
+    >>> level = step.state("level", output=True)
+    >>> level.next = level + 0.1 * (step.input("demand", 1.0) - level)
+    >>> step.build().output_names
+    ('level',)
+    """
+
+    def __init__(self) -> None:
+        self._nodes: list[Node] = []
+        self._known: dict[Node, int] = {}
+        self._names: set[str] = set()
+        self._states: list[tuple[str, float, StateSignal]] = []
+        self._inputs: list[Input] = []
+        self._memories: list[Memory] = []
+        self._outputs: list[int] = []
+
+    def state(self, name: str, initial: float = 0.0, *, output: bool = False) -> StateSignal:
+        """A value kept from step to step. A run records it if `output` is set."""
+        self._declare(name, initial)
+        ref = len(self._states)
+        signal = StateSignal(self, self._intern(Node(Op.STATE, ref=ref)))
+        self._states.append((name, float(initial), signal))
+        if output:
+            self._outputs.append(ref)
+        return signal
+
+    def output(self, name: str, value: Value, initial: float = 0.0) -> None:
+        """Records `value` after every step; `initial` stands for it before the first."""
+        self.state(name, initial, output=True).next = value
+
+    def input(self, name: str, initial: float = 0.0) -> Signal:
+        """A value that may be set from outside before every step."""
+        return self._external(Op.INPUT, name, initial)
+
+    def parameter(self, name: str, initial: float) -> Signal:
+        """An input that seldom changes, so that software can keep what follows from it."""
+        return self._external(Op.PARAMETER, name, initial)
+
+    def table(self, name: str, initial: Iterable[float]) -> Table:
+        """A memory that starts as `initial`, padded with zeros to a power of two."""
+        words = [float(word) for word in initial]
+        self._declare(name, *words)
+        size = 1 << max(len(words) - 1, 1).bit_length()
+        self._memories.append(Memory(name, (*words, *[0.0] * (size - len(words)))))
+        return Table(self, len(self._memories) - 1, size)
+
+    def apply(self, op: Op, *operands: Value, ref: int = 0) -> Signal:
+        """The result of one operation."""
+        return Signal(self, self._intern(Node(op, tuple(map(self._node_of, operands)), ref)))
+
+    def build(self) -> Program:
+        """The program as it stands, not yet optimised."""
+        states = tuple(
+            State(name, initial, self._node_of(signal.next))
+            for name, initial, signal in self._states
+        )
+        return Program(
+            nodes=tuple(self._nodes),
+            states=states,
+            inputs=tuple(self._inputs),
+            memories=tuple(self._memories),
+            outputs=tuple(self._outputs),
+        )
+
+    def _external(self, op: Op, name: str, initial: float) -> Signal:
+        self._declare(name, initial)
+        self._inputs.append(Input(name, float(initial)))
+        return self.apply(op, ref=len(self._inputs) - 1)
+
+    def _declare(self, name: str, *initial: float) -> None:
+        if name in self._names:
+            raise InputError(f"the program already has a value named {name!r}")
+        if not all(map(math.isfinite, initial)):
+            raise InputError(f"the initial value of {name!r} is not finite")
+        self._names.add(name)
+
+    def _node_of(self, value: Value) -> int:
+        if not isinstance(value, Signal):
+            return self._intern(Node(Op.CONSTANT, ref=to_word(value)))
+        if value.builder is not self:
+            raise InputError("a signal of one program was used in another")
+        return value.node
+
+    def _intern(self, node: Node) -> int:
+        if node.op is Op.WRITE or node not in self._known:
+            self._known[node] = len(self._nodes)
+            self._nodes.append(node)
+        return self._known[node]
+
+
+def apply(op: Op, *operands: Value) -> Value:
+    """One operation: added to the program if an operand is a signal, else worked out now."""
+    numbers = []
+    for operand in operands:
+        if isinstance(operand, Signal):
+            return operand.builder.apply(op, *operands)
+        numbers.append(operand)
+    return evaluate(op, *numbers)

@@ -1,0 +1,64 @@
+"""The step program: a dataflow graph that does the same work in every step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from voltloom.program.ops import Op
+
+
+class Node(NamedTuple):
+    """One operation. Its operands are the indices of earlier nodes.
+
+    `ref` is a constant's bit pattern, or else an index into the program's `states` (STATE),
+    `inputs` (PARAMETER, INPUT) or `memories` (READ, WRITE).
+    """
+
+    op: Op
+    operands: tuple[int, ...] = ()
+    ref: int = 0
+
+
+class State(NamedTuple):
+    """A value that one step stores for the next. `next` is the node that it takes."""
+
+    name: str
+    initial: float
+    next: int
+
+
+class Input(NamedTuple):
+    """An input or a parameter: a value that is set from outside, between steps."""
+
+    name: str
+    initial: float
+
+
+class Memory(NamedTuple):
+    """An array for indexed access. Its length is a power of two, and addresses wrap.
+
+    Every read sees it as it was when the step began. Writes land when the step ends, in the
+    order of their nodes.
+    """
+
+    name: str
+    initial: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    """One step. `outputs` are the indices of the states that a run records, in order."""
+
+    nodes: tuple[Node, ...]
+    states: tuple[State, ...]
+    inputs: tuple[Input, ...] = ()
+    memories: tuple[Memory, ...] = ()
+    outputs: tuple[int, ...] = ()
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.states[index].name for index in self.outputs)
+
+    def __repr__(self) -> str:
+        return f"<Program of {len(self.nodes)} nodes and {len(self.states)} states>"

@@ -1,0 +1,1 @@
+"""The machine, its instruction set, and the scheduler that turns a program into an image."""

@@ -1,0 +1,1 @@
+"""Machine descriptions that are known by name."""
