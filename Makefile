@@ -9,7 +9,8 @@ FOLDERS := program model engines sched hdl flow cosim
 demo: tools
 	$(BIN)/voltloom verify rectifier --plot build/demo.png
 
-test: tools
+test: .venv/installed
+	$(BIN)/voltloom tools install --all
 	$(BIN)/pytest -n auto
 
 lint: style types imports
