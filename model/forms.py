@@ -1,0 +1,194 @@
+"""The language that components are written in: linear forms over a circuit's quantities.
+
+Together the forms are a descriptor system, `E x' + G(m) x = B(m) u`. `x` holds the unknowns,
+`m` the modes of the switches, and `u` the inputs, which are traced Python expressions.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from voltloom.program.builder import Value
+from voltloom.program.errors import Place
+
+if TYPE_CHECKING:
+    from voltloom.model.waveforms import Waveform
+
+GROUND = "0"
+
+
+class Context(ABC):
+    """The circuit at one instant, as a traced expression sees it."""
+
+    @property
+    @abstractmethod
+    def time(self) -> Value:
+        """Seconds since the start."""
+
+    @abstractmethod
+    def v(self, node: str, reference: str = GROUND) -> Value:
+        """The voltage of one node over another."""
+
+    @abstractmethod
+    def i(self, element: str) -> Value:
+        """The current through an element, from its first node to its second."""
+
+    @abstractmethod
+    def __getitem__(self, form: Linear) -> Value:
+        """The value of a linear form."""
+
+
+Expression: TypeAlias = Callable[[Context], Value]
+"""A pure function of the circuit's present values. It is called with numbers and with signals."""
+
+
+@dataclass(frozen=True, eq=False)
+class Symbol:
+    """Something that equations speak of. It equals only itself."""
+
+    name: str
+    place: Place | None
+
+
+@dataclass(frozen=True, eq=False)
+class Unknown(Symbol):
+    """A node's voltage or a branch's current. Each has one equation."""
+
+    is_node: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Store(Symbol):
+    """A quantity whose derivative is used; in a form, it stands for that derivative.
+
+    `initial` is its value when the run starts from given conditions.
+    """
+
+    quantity: Linear
+    initial: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Source(Symbol):
+    """An input that follows a waveform."""
+
+    waveform: Waveform
+
+
+@dataclass(frozen=True, eq=False)
+class Delay(Symbol):
+    """An input that repeats what a quantity was some time ago."""
+
+    quantity: Linear
+    delay_s: float
+
+
+@dataclass(frozen=True, eq=False)
+class Formula(Symbol):
+    """An input that is any function of the present values."""
+
+    expression: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Register(Symbol):
+    """An input that holds still during a step, and takes `update` when the step ends.
+
+    With no `update` it is set from outside the running program.
+    """
+
+    initial: float
+    update: Callable[[Context, Value], Value] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Mode(Symbol):
+    """Which of `count` linear pieces a switch or a diode is on, counted from 0.
+
+    `rule` gives the right piece from the circuit's values and the piece that they were solved
+    with. A `natural` mode follows the element's own voltage or current, as a diode's does; the
+    others are gates.
+    """
+
+    count: int
+    initial: int
+    rule: Callable[[Context, Value], Value]
+    natural: bool
+
+    def choose(self, values: Iterable[float]) -> Linear:
+        """A coefficient that has one of these values on each piece."""
+        return Linear({Term(None, Choice(self, tuple(values))): 1.0})
+
+
+class Choice(NamedTuple):
+    """A coefficient that depends on a mode."""
+
+    mode: Mode
+    values: tuple[float, ...]
+
+
+class Term(NamedTuple):
+    """A symbol times a choice. Either may be absent, and then counts as 1."""
+
+    symbol: Symbol | None
+    choice: Choice | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """A weighted sum of terms. Forms add, and scale by numbers or by a mode's choice."""
+
+    terms: Mapping[Term, float]
+
+    __array_ufunc__ = None  # makes NumPy's scalars defer to the reflected operators below
+
+    @staticmethod
+    def of(symbol: Symbol) -> Linear:
+        return Linear({Term(symbol): 1.0})
+
+    @property
+    def symbols(self) -> tuple[Symbol, ...]:
+        return tuple(dict.fromkeys(term.symbol for term in self.terms if term.symbol))
+
+    def __add__(self, other: Linear | float) -> Linear:
+        terms = dict(self.terms)
+        for term, weight in as_form(other).terms.items():
+            terms[term] = terms.get(term, 0.0) + weight
+        return Linear({term: weight for term, weight in terms.items() if weight})
+
+    def __mul__(self, other: Linear | float) -> Linear:
+        product: dict[Term, float] = {}
+        for a, left in self.terms.items():
+            for b, right in as_form(other).terms.items():
+                if (a.symbol and b.symbol) or (a.choice and b.choice):
+                    raise TypeError("this product is not linear; write it as a formula")
+                term = Term(a.symbol or b.symbol, a.choice or b.choice)
+                product[term] = product.get(term, 0.0) + left * right
+        return Linear({term: weight for term, weight in product.items() if weight})
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Linear:
+        return self * -1.0
+
+    def __sub__(self, other: Linear | float) -> Linear:
+        return self + -other
+
+    def __rsub__(self, other: float) -> Linear:
+        return -self + other
+
+    def __truediv__(self, divisor: float) -> Linear:
+        return self * (1.0 / divisor)
+
+
+def as_form(value: Linear | float) -> Linear:
+    if isinstance(value, Linear):
+        return value
+    return Linear({Term(None): float(value)} if value else {})
+
+
+ZERO = as_form(0.0)

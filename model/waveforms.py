@@ -1,0 +1,231 @@
+"""What independent sources follow. Parameters are in SPICE's order.
+
+A waveform is a pure function of time, so nothing accumulates and nothing drifts.
+"""
+
+from __future__ import annotations
+
+import cmath
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from voltloom.program.builder import Value
+from voltloom.program.elementary import exp, sin_turns
+from voltloom.program.functions import clamp, floor, less, maximum, minimum, total
+
+
+class Waveform(ABC):
+    """A function of time, smooth between its corners."""
+
+    @abstractmethod
+    def at(self, time: Value) -> Value:
+        """The value at a time in seconds."""
+
+    def corners_before(self, time: Value) -> Value:
+        """A count that changes whenever the value or its slope jumps."""
+        return 0.0
+
+    def steady(self, frequency_hz: float) -> tuple[Value, complex]:
+        """The constant, and the peak phasor of a cosine, that it has been before t = 0."""
+        return self.at(0.0), 0j
+
+    @property
+    def longest_step_s(self) -> float:
+        """The step beyond which samples would miss or mistime its features."""
+        return math.inf
+
+    @property
+    def fault(self) -> str | None:
+        """What is wrong with its parameters, if anything."""
+        return None
+
+
+@dataclass(frozen=True)
+class Sine(Waveform):
+    """`offset + amplitude * sin(2 pi f t + phase)`, decaying at `damping` per second."""
+
+    offset: float
+    amplitude: float
+    frequency_hz: float
+    delay_s: float = 0.0
+    damping: float = 0.0
+    phase_deg: float = 0.0
+
+    def at(self, time: Value) -> Value:
+        elapsed = maximum(time - self.delay_s, 0.0) if self.delay_s else time
+        turns = elapsed * self.frequency_hz
+        # Expanding the phase lets all sources of one frequency share one sine and one cosine.
+        weight = self._phasor * 1j
+        terms = [weight.real * sin_turns(turns)]
+        if weight.imag:
+            terms.append(weight.imag * sin_turns(turns + 0.25))
+        swing = total(terms) * exp(elapsed * -self.damping) if self.damping else total(terms)
+        return swing + self.offset if self.offset else swing
+
+    def corners_before(self, time: Value) -> Value:
+        return less(self.delay_s, time) if self.delay_s > 0 else 0.0
+
+    def steady(self, frequency_hz: float) -> tuple[Value, complex]:
+        if math.isclose(self.frequency_hz, frequency_hz) and not self.delay_s:
+            return self.offset, self._phasor
+        return super().steady(frequency_hz)
+
+    @property
+    def longest_step_s(self) -> float:
+        return 1 / abs(32 * self.frequency_hz) if self.frequency_hz else math.inf
+
+    @property
+    def _phasor(self) -> complex:
+        return -1j * cmath.rect(self.amplitude, math.radians(self.phase_deg))
+
+
+@dataclass(frozen=True)
+class Pulse(Waveform):
+    """A trapezoid from `initial` to `pulsed`, repeated `count` times or for ever.
+
+    An edge of zero length is a jump, which comes just after its instant.
+    """
+
+    initial: float
+    pulsed: float
+    delay_s: float = 0.0
+    rise_s: float = 0.0
+    fall_s: float = 0.0
+    width_s: float = math.inf
+    period_s: float = math.inf
+    count: int | None = None
+
+    def at(self, time: Value) -> Value:
+        _, elapsed = self._cycle(time)
+        height = _ramp(elapsed, self.rise_s)
+        if math.isfinite(self.width_s):
+            height = height - _ramp(elapsed - (self.rise_s + self.width_s), self.fall_s)
+        return self.initial + (self.pulsed - self.initial) * height
+
+    def corners_before(self, time: Value) -> Value:
+        cycle, elapsed = self._cycle(time)
+        top = self.rise_s + self.width_s
+        corners = [0.0, self.rise_s, top, top + self.fall_s]
+        return total([4.0 * cycle, *(less(c, elapsed) for c in corners if math.isfinite(c))])
+
+    @property
+    def longest_step_s(self) -> float:
+        high_s = self.width_s + (self.rise_s + self.fall_s) / 2
+        low_s = self.period_s - high_s if math.isfinite(self.period_s) else math.inf
+        # Edges fall on the nearest step, and a converter's output follows the pulse's width.
+        return min((span for span in (high_s, low_s) if span > 0), default=math.inf) / 400
+
+    @property
+    def fault(self) -> str | None:
+        if not (min(self.rise_s, self.fall_s, self.width_s) >= 0 and self.period_s > 0):
+            return "a pulse needs a positive period, and edges and a width that are not negative"
+        return None
+
+    def _cycle(self, time: Value) -> tuple[Value, Value]:
+        """The number of whole periods, and the time since the last one ended."""
+        elapsed = time - self.delay_s if self.delay_s else time
+        if not math.isfinite(self.period_s):
+            return 0.0, elapsed
+        cycle = floor(elapsed * (1 / self.period_s) - _NUDGE)
+        if self.delay_s >= 0:
+            cycle = maximum(cycle, 0.0)
+        if self.count:
+            cycle = minimum(cycle, self.count - 1.0)
+        return cycle, elapsed - cycle * self.period_s
+
+
+@dataclass(frozen=True)
+class PiecewiseLinear(Waveform):
+    """Straight lines through (seconds, value) points, level before the first and after the last.
+
+    With `repeat_from_s`, the part from that time to the last point repeats for ever.
+    """
+
+    points: Sequence[tuple[float, float]]
+    repeat_from_s: float | None = None
+    delay_s: float = 0.0
+
+    def at(self, time: Value) -> Value:
+        _, elapsed = self._cycle(time)
+        changes = [
+            (after - before) * _ramp(elapsed - start, end - start)
+            for (start, before), (end, after) in pairwise(self.points)
+            if after != before
+        ]
+        return total([self.points[0][1], *changes])
+
+    def corners_before(self, time: Value) -> Value:
+        cycle, elapsed = self._cycle(time)
+        passed = [less(corner, elapsed) for corner, _ in self.points]
+        return total([cycle * len(self.points), *passed])
+
+    @property
+    def longest_step_s(self) -> float:
+        # One edge may be as short as it likes, but an edge and the next must not share a step.
+        times = [time for time, _ in self.points]
+        spans = [end - start for start, end in zip(times, times[2:], strict=False) if end > start]
+        return min(spans, default=math.inf) / 16
+
+    @property
+    def fault(self) -> str | None:
+        if not self.points:
+            return "a piecewise-linear waveform needs at least one point"
+        for (earlier, _), (later, _) in pairwise(self.points):
+            if later < earlier:
+                return f"time runs backwards in the waveform, from {earlier:g} s to {later:g} s"
+        if self.repeat_from_s is not None and self.repeat_from_s >= self.points[-1][0]:
+            return "the waveform must repeat from a time before its last point"
+        return None
+
+    def _cycle(self, time: Value) -> tuple[Value, Value]:
+        elapsed = time - self.delay_s if self.delay_s else time
+        if self.repeat_from_s is None:
+            return 0.0, elapsed
+        period_s = self.points[-1][0] - self.repeat_from_s
+        cycle = maximum(floor((elapsed - self.repeat_from_s) * (1 / period_s) - _NUDGE), 0.0)
+        return cycle, elapsed - cycle * period_s
+
+
+@dataclass(frozen=True)
+class Exponential(Waveform):
+    """An exponential approach to `pulsed`, and later one back to `initial`."""
+
+    initial: float
+    pulsed: float
+    rise_delay_s: float
+    rise_constant_s: float
+    fall_delay_s: float
+    fall_constant_s: float
+
+    def at(self, time: Value) -> Value:
+        rise = exp(maximum(time - self.rise_delay_s, 0.0) * (-1 / self.rise_constant_s))
+        fall = exp(maximum(time - self.fall_delay_s, 0.0) * (-1 / self.fall_constant_s))
+        return self.initial + (self.pulsed - self.initial) * (fall - rise)
+
+    def corners_before(self, time: Value) -> Value:
+        return less(self.rise_delay_s, time) + less(self.fall_delay_s, time)
+
+    @property
+    def longest_step_s(self) -> float:
+        return (abs(self.fall_delay_s - self.rise_delay_s) + self.fall_constant_s) / 16
+
+    @property
+    def fault(self) -> str | None:
+        if not min(self.rise_constant_s, self.fall_constant_s) > 0:
+            return "an exponential's time constants must be positive"
+        return None
+
+
+# A jump often falls exactly on a step. These keep rounding from deciding which side it is on.
+_NUDGE = 2.0**-30
+_JUMP_DELAY_S = 2.0**-43
+
+
+def _ramp(elapsed: Value, duration_s: float) -> Value:
+    """0 until `elapsed` is 0, then rising to 1 over the duration."""
+    if duration_s == 0:
+        return less(_JUMP_DELAY_S, elapsed)
+    return clamp(elapsed * (1 / duration_s), 0.0, 1.0)
