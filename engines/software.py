@@ -1,0 +1,86 @@
+"""What the engines that keep a program's values in NumPy arrays have in common."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+
+from voltloom.engines.engine import DivergenceError, Engine, Snapshot
+from voltloom.program.errors import InputError, suggestion
+from voltloom.program.formats import Floats, diverged
+from voltloom.program.graph import Program
+
+
+class SoftwareEngine(Engine):
+    """An engine over arrays that its subclass owns and steps in place.
+
+    After a `DivergenceError` the arrays hold what the diverging step stored.
+    """
+
+    def __init__(
+        self, program: Program, states: Floats, inputs: Floats, memories: tuple[Floats, ...]
+    ) -> None:
+        self.program = program
+        self._steps = 0
+        self._states = states
+        self._inputs = inputs
+        self._memories = memories
+        self._named = {each.name: (states, ref) for ref, each in enumerate(program.states)}
+        self._named |= {each.name: (inputs, ref) for ref, each in enumerate(program.inputs)}
+        self.restore(Snapshot.initial(program))
+
+    @abstractmethod
+    def _advance(self, rows: Floats, every: int) -> None:
+        """Takes `every` steps for each of the rows, and fills them with the outputs."""
+
+    def step(self, count: int = 1) -> None:
+        if count < 0:
+            raise InputError(f"cannot take {count} steps")
+        if count:
+            self.record(1, count)
+
+    def record(self, rows: int, every: int = 1) -> Floats:
+        if rows < 0 or every < 1:
+            raise InputError(f"cannot record {rows} rows of {every} steps each")
+        recorded = np.empty((rows, len(self.program.outputs)))
+        self._advance(recorded, every)
+        return recorded
+
+    def set(self, name: str, value: float) -> None:
+        array, ref = self._find(name)
+        if not math.isfinite(value):
+            raise InputError(f"cannot set {name!r} to {value}")
+        array[ref] = value
+
+    def read(self, name: str) -> float:
+        array, ref = self._find(name)
+        return float(array[ref])
+
+    def save(self) -> Snapshot:
+        memories = tuple(memory.copy() for memory in self._memories)
+        return Snapshot(self._steps, self._states.copy(), self._inputs.copy(), memories)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        saved = (snapshot.states, snapshot.inputs, *snapshot.memories)
+        held = (self._states, self._inputs, *self._memories)
+        if [each.shape for each in saved] != [each.shape for each in held]:
+            raise InputError("the snapshot was saved from another program")
+        for array, values in zip(held, saved, strict=True):
+            array[:] = values
+        self._steps = snapshot.steps
+
+    def _find(self, name: str) -> tuple[Floats, int]:
+        if name not in self._named:
+            hint = suggestion(name, self._named)
+            raise InputError(f"the program has no state or input named {name!r}{hint}")
+        return self._named[name]
+
+    def _check_states(self) -> None:
+        """Raises for the first state, in the program's order, that has diverged."""
+        faults = diverged(self._states)
+        if faults.any():
+            ref = int(faults.argmax())
+            name = self.program.states[ref].name
+            raise DivergenceError(self._steps, name, float(self._states[ref]))

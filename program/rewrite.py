@@ -1,0 +1,63 @@
+"""What the passes over a program have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from voltloom.program.graph import Node, Program
+from voltloom.program.ops import Op
+
+
+class Draft:
+    """The nodes of a program that is being written. Equal nodes are one, except writes."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._known: dict[Node, int] = {}
+
+    def emit(self, op: Op, *operands: int, ref: int = 0) -> int:
+        node = Node(op, operands, ref)
+        if op is not Op.WRITE:
+            index = self._known.setdefault(node, len(self.nodes))
+            if index < len(self.nodes):
+                return index
+        self.nodes.append(node)
+        return len(self.nodes) - 1
+
+
+def with_nodes(program: Program, nodes: Sequence[Node], moved: Sequence[int]) -> Program:
+    """The program on new nodes, where its node `i` has become `moved[i]`."""
+    states = tuple(state._replace(next=moved[state.next]) for state in program.states)
+    return replace(program, nodes=tuple(nodes), states=states)
+
+
+def pairwise(terms: Sequence[int], add: Callable[[int, int], int]) -> int:
+    """The root of a DOT's summation tree over these nodes."""
+    while len(terms) > 1:
+        sums = list(map(add, terms[::2], terms[1::2]))
+        terms = [*sums, *terms[2 * len(sums) :]]
+    return terms[0]
+
+
+def count_uses(program: Program) -> list[int]:
+    """How often each node is needed by a state, a write, or a node that is itself needed."""
+    uses = [int(node.op is Op.WRITE) for node in program.nodes]
+    for state in program.states:
+        uses[state.next] += 1
+    for index in reversed(range(len(uses))):
+        if uses[index]:
+            for operand in program.nodes[index].operands:
+                uses[operand] += 1
+    return uses
+
+
+def prune(program: Program) -> Program:
+    """The program without the nodes that no state and no write depends on."""
+    nodes: list[Node] = []
+    moved: list[int] = []
+    for (op, operands, ref), uses in zip(program.nodes, count_uses(program), strict=True):
+        moved.append(len(nodes))
+        if uses:
+            nodes.append(Node(op, tuple([moved[each] for each in operands]), ref))
+    return with_nodes(program, nodes, moved)
