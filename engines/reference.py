@@ -80,7 +80,7 @@ class ReferenceEngine(SoftwareEngine):
             address_and_word = values[operands_at]
             memory[_address(memory, address_and_word[:1])] = stored(address_and_word[1:])
         self._states[:] = stored(values[self._next])
-        self._steps += 1
+        self._clock += 1
         self._check_states()
 
 

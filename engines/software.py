@@ -23,7 +23,7 @@ class SoftwareEngine(Engine):
         self, program: Program, states: Floats, inputs: Floats, memories: tuple[Floats, ...]
     ) -> None:
         self.program = program
-        self._steps = 0
+        self._clock = np.zeros(1, np.int64)  # steps taken
         self._states = states
         self._inputs = inputs
         self._memories = memories
@@ -60,7 +60,7 @@ class SoftwareEngine(Engine):
 
     def save(self) -> Snapshot:
         memories = tuple(memory.copy() for memory in self._memories)
-        return Snapshot(self._steps, self._states.copy(), self._inputs.copy(), memories)
+        return Snapshot(int(self._clock[0]), self._states.copy(), self._inputs.copy(), memories)
 
     def restore(self, snapshot: Snapshot) -> None:
         saved = (snapshot.states, snapshot.inputs, *snapshot.memories)
@@ -69,7 +69,7 @@ class SoftwareEngine(Engine):
             raise InputError("the snapshot was saved from another program")
         for array, values in zip(held, saved, strict=True):
             array[:] = values
-        self._steps = snapshot.steps
+        self._clock[0] = snapshot.steps
 
     def _find(self, name: str) -> tuple[Floats, int]:
         if name not in self._named:
@@ -83,4 +83,4 @@ class SoftwareEngine(Engine):
         if faults.any():
             ref = int(faults.argmax())
             name = self.program.states[ref].name
-            raise DivergenceError(self._steps, name, float(self._states[ref]))
+            raise DivergenceError(int(self._clock[0]), name, float(self._states[ref]))
