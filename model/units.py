@@ -45,6 +45,12 @@ def parse_number(text: str) -> float:
     raise InputError(f"{text!r} is not a number{_comma_hint(text)}")
 
 
+def is_number(text: str) -> bool:
+    """Whether the text has the form of a SPICE number."""
+    folded = text.casefold()
+    return bool(_NUMBER.fullmatch(folded) or _SCALE_AS_POINT.fullmatch(folded))
+
+
 def parse_time(text: str) -> float:
     """A time in seconds, from `25us`, `0.2s`, `200n` or `1e-6`. It is never negative."""
     match = _TIME.fullmatch(text.strip().casefold())

@@ -1,0 +1,207 @@
+"""Element cards. The first letter of a name says which kind it is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+from voltloom.model.circuit import Component
+from voltloom.model.components import (
+    Capacitor,
+    Coupling,
+    CurrentSource,
+    CurrentSwitch,
+    Diode,
+    Inductor,
+    LosslessLine,
+    Resistor,
+    Switch,
+    TwoTerminal,
+    VoltageSource,
+)
+from voltloom.model.spice.controlled import behavioural, controlled
+from voltloom.model.spice.fields import Fields
+from voltloom.model.spice.models import diode_law, switch_model
+from voltloom.model.spice.sources import DRIVE_KEYWORDS, PWL_KEYWORDS, read_drive
+from voltloom.model.spice.words import listed, words
+from voltloom.program.errors import InputError
+
+_NOT_SIMULATED = {
+    "a": "an XSPICE code model",
+    "j": "a junction FET",
+    "m": "a MOSFET",
+    "n": "a compiled Verilog-A device",
+    "o": "a lossy transmission line",
+    "p": "a coupled transmission line",
+    "q": "a bipolar transistor",
+    "u": "a distributed RC line or a digital part",
+    "y": "a lossy transmission line",
+    "z": "a MESFET or an IGBT",
+}
+_PARASITICS = ("rser", "rpar", "cpar", "lser")
+_RATINGS = ("v", "irms", "ipk", "mfg", "pn", "type", "tol", "pwr", "noisy", "ac", "bv_max")
+
+
+def read_element(fields: Fields) -> list[Component]:
+    """The components that one card stands for."""
+    letter = fields.card.text[0].lower()
+    if letter in _NOT_SIMULATED:
+        hint = "; a switch (S) can stand for one that only switches" if letter in "jmqz" else ""
+        raise InputError(f"{_NOT_SIMULATED[letter]} cannot be simulated{hint}")
+    if letter not in _READERS:
+        raise InputError("this is not an element, a statement or a comment")
+    return list(_READERS[letter](fields))
+
+
+def _resistor(fields: Fields) -> Iterator[Component]:
+    a, b = fields.nodes(2)
+    ohms = fields.value("resistance", ("r", "resistance"))
+    given = fields.options("m", "scale", "temp", "dtemp", "tc1", "tc2", "tc", ignored=_RATINGS)
+    yield Resistor(fields.name, a, b, ohms * _scale(fields, given) / _count(given))
+
+
+def _capacitor(fields: Fields) -> Iterator[Component]:
+    a, b = fields.nodes(2)
+    farads = fields.value("capacitance", ("c", "cap", "capacitance"))
+    given = _storage_options(fields)
+    farads *= _scale(fields, given) * _count(given)
+    yield from _with_parasitics(Capacitor(fields.name, a, b, farads, given.get("ic")), given)
+
+
+def _inductor(fields: Fields) -> Iterator[Component]:
+    a, b = fields.nodes(2)
+    henries = fields.value("inductance", ("l", "inductance"))
+    given = _storage_options(fields)
+    henries *= _scale(fields, given) / _count(given)
+    ohms = given.pop("rser", 0.0) / _count(given)
+    yield from _with_parasitics(Inductor(fields.name, a, b, henries, given.get("ic"), ohms), given)
+
+
+def _storage_options(fields: Fields) -> dict[str, float]:
+    scaling = ("m", "scale", "temp", "dtemp", "tc1", "tc2", "tc")
+    return fields.options("ic", *scaling, *_PARASITICS, ignored=_RATINGS)
+
+
+def _count(given: Mapping[str, float]) -> float:
+    """How many of the element stand in parallel."""
+    if (count := given.get("m", 1.0)) <= 0:
+        raise InputError(f"m must be positive, not {count:g}")
+    return count
+
+
+def _celsius(fields: Fields, given: Mapping[str, float]) -> float:
+    return given.get("temp", fields.scope.settings.celsius + given.get("dtemp", 0.0))
+
+
+def _scale(fields: Fields, given: Mapping[str, float]) -> float:
+    rise = _celsius(fields, given) - fields.scope.settings.nominal_celsius
+    drift = (given.get("tc1", 0.0) + given.get("tc2", 0.0) * rise) * rise
+    return given.get("scale", 1.0) * (1 + drift)
+
+
+def _with_parasitics(core: TwoTerminal, given: Mapping[str, float]) -> Iterator[Component]:
+    """LTspice's series and parallel parts, as components named after their element."""
+    name, count, end = core.name, _count(given), core.b
+    if ohms := given.get("rpar"):
+        yield Resistor(f"{name}.rpar", core.a, core.b, ohms / count)
+    if farads := given.get("cpar"):
+        yield Capacitor(f"{name}.cpar", core.a, core.b, farads * count)
+    ohms, henries = given.get("rser", 0.0) / count, given.get("lser", 0.0) / count
+    if henries:
+        end = f"{name}.inner"
+        yield Inductor(f"{name}.lser", end, core.b, henries, series_ohms=ohms)
+    elif ohms:
+        end = f"{name}.inner"
+        yield Resistor(f"{name}.rser", end, core.b, ohms)
+    yield replace(core, b=end)
+
+
+def _coupling(fields: Fields) -> Iterator[Component]:
+    items = words(fields.rest)
+    if len(items) < 3:
+        raise InputError("expected two or more inductors, and their coupling")
+    inductors = [fields.scope.element(name) for name in items[:-1]]
+    k = fields.scope.number(items[-1])
+    for index, first in enumerate(inductors):
+        for second in inductors[index + 1 :]:
+            pair = f".{first}.{second}" if len(inductors) > 2 else ""
+            yield Coupling(fields.name + pair, first, second, k)
+
+
+def _independent(fields: Fields) -> Iterator[Component]:
+    a, b = fields.nodes(2)
+    is_voltage = fields.card.text[0] in "vV"
+    extras = ("rser", "cpar") if is_voltage else ("m",)
+    timing = PWL_KEYWORDS if "pwl" in fields.rest.lower() else ()
+    groups = fields.groups({*DRIVE_KEYWORDS, *timing, *extras})
+    given = fields.singles(groups, extras)
+    drive = read_drive(groups, fields.card, fields.scope)
+    if _count(given) != 1:
+        raise InputError("m is not supported on a source; scale its values")
+    if is_voltage:
+        yield from _with_parasitics(VoltageSource(fields.name, a, b, drive), given)
+    else:
+        yield CurrentSource(fields.name, a, b, drive)
+
+
+def _diode(fields: Fields) -> Iterator[Component]:
+    a, b = fields.nodes(2)
+    model = fields.word("a model's name")
+    # `off` and `ic` are hints for SPICE's first iteration.
+    groups = fields.groups(("area", "m", "temp", "dtemp", "ic", "off"))
+    groups.setdefault("area", [*groups.pop(""), *groups.pop("off", [])] or ["1"])
+    fields.require_nothing(groups.get("", []) + groups.get("off", []))
+    given = fields.singles(groups, ("area", "m", "temp", "dtemp", "ic"))
+    law = diode_law(model, fields.scope, given["area"] * _count(given), _celsius(fields, given))
+    yield Diode(fields.name, a, b, law.model, law.segments)
+    if law.off_ohms:
+        yield Resistor(f"{fields.name}.roff", a, b, law.off_ohms)
+
+
+def _switch(fields: Fields) -> Iterator[Component]:
+    a, b, plus, minus = fields.nodes(4)
+    model = switch_model(fields.word("four nodes and a model's name"), fields.scope, "v")
+    yield Switch(fields.name, a, b, plus, minus, model, _starts_on(fields))
+
+
+def _current_switch(fields: Fields) -> Iterator[Component]:
+    a, b = fields.nodes(2)
+    sensed = fields.scope.element(fields.word("the source that it senses"))
+    model = switch_model(fields.word("a model's name"), fields.scope, "i")
+    yield CurrentSwitch(fields.name, a, b, sensed, model, _starts_on(fields))
+
+
+def _starts_on(fields: Fields) -> bool:
+    groups = fields.groups(("on", "off"))
+    fields.require_nothing([word for group in groups.values() for word in group])
+    return "on" in groups
+
+
+def _line(fields: Fields) -> Iterator[Component]:
+    a, b, far_a, far_b = fields.nodes(4)
+    keywords = ("z0", "zo", "td", "f", "nl")
+    groups = fields.groups((*keywords, "ic"))
+    fields.require_nothing(groups[""])
+    if any(fields.scope.number(text) for text in listed(groups.get("ic", []))):
+        raise InputError("initial conditions on a line are not supported")
+    given = fields.singles(groups, keywords)
+    ohms = given.get("z0", given.get("zo"))
+    if ohms is None or not ("td" in given or given.get("f")):
+        raise InputError("a line needs Z0, and either TD or F")
+    delay_s = given["td"] if "td" in given else given.get("nl", 0.25) / given["f"]
+    yield LosslessLine(fields.name, a, b, far_a, far_b, ohms, delay_s)
+
+
+_READERS: Mapping[str, Callable[[Fields], Iterator[Component]]] = {
+    "b": behavioural,
+    "c": _capacitor,
+    "d": _diode,
+    **dict.fromkeys("efgh", controlled),
+    **dict.fromkeys("iv", _independent),
+    "k": _coupling,
+    "l": _inductor,
+    "r": _resistor,
+    "s": _switch,
+    "t": _line,
+    "w": _current_switch,
+}

@@ -1,0 +1,71 @@
+"""Expressions whose names are resolved: numbers, or functions of the circuit's present values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from voltloom.model.forms import Context
+from voltloom.program.builder import Value
+from voltloom.program.errors import InputError
+
+MAX_EXPRESSION_DEPTH = 150
+MAX_EXPRESSION_OPERATIONS = 20_000
+
+
+@dataclass(frozen=True)
+class Time:
+    def __call__(self, now: Context) -> Value:
+        return now.time
+
+
+@dataclass(frozen=True)
+class Voltage:
+    node: str
+    reference: str = "0"
+
+    def __call__(self, now: Context) -> Value:
+        return now.v(self.node, self.reference)
+
+
+@dataclass(frozen=True)
+class Current:
+    element: str
+
+    def __call__(self, now: Context) -> Value:
+        return now.i(self.element)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A function of terms. `depth` and `size` count the operations at and below it."""
+
+    function: Callable[..., Value]
+    operands: tuple[Term, ...]
+    depth: int = field(default=0, repr=False)
+    size: int = field(default=0, repr=False)
+
+    def __call__(self, now: Context) -> Value:
+        return self.function(*[x if isinstance(x, float) else x(now) for x in self.operands])
+
+
+Term: TypeAlias = float | Time | Voltage | Current | Operation
+
+
+def operate(function: Callable[..., Value], *operands: Term) -> Term:
+    """A function of terms, worked out at once if they are all numbers."""
+    if all(isinstance(operand, float) for operand in operands):
+        return float(function(*operands))  # type: ignore[arg-type]
+    nested = [operand for operand in operands if isinstance(operand, Operation)]
+    depth = 1 + max((operation.depth for operation in nested), default=0)
+    size = 1 + sum(operation.size for operation in nested)
+    require_within_limits(depth, size)
+    return Operation(function, operands, depth, size)
+
+
+def require_within_limits(depth: int, size: int) -> None:
+    if depth > MAX_EXPRESSION_DEPTH:
+        raise InputError(f"an expression is nested more than {MAX_EXPRESSION_DEPTH} deep")
+    if size > MAX_EXPRESSION_OPERATIONS:
+        raise InputError(f"an expression has more than {MAX_EXPRESSION_OPERATIONS:,} operations")
