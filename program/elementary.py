@@ -30,6 +30,11 @@ def divide(a: Value, b: Value) -> Value:
     return apply(Op.DIVIDE, a, b)
 
 
+def absolute(x: Value) -> Value:
+    """`abs(x)`, under a name whose result type checkers can follow."""
+    return abs(x) if isinstance(x, Signal) else math.fabs(x)
+
+
 def nearest(x: Value) -> Value:
     """The nearest whole number, with ties to even, for |x| < 2**51."""
     return (x + INTEGER_BIAS) - INTEGER_BIAS
@@ -52,7 +57,7 @@ def sin_turns(turns: Value) -> Value:
 
 def cos_turns(turns: Value) -> Value:
     """cos(2 pi turns)."""
-    return _quarter_sine(0.25 - abs(turns - nearest(turns)))
+    return _quarter_sine(0.25 - absolute(turns - nearest(turns)))
 
 
 def sin(x: Value) -> Value:
@@ -72,7 +77,7 @@ def tan(x: Value) -> Value:
 
 def atan2(y: Value, x: Value) -> Value:
     """The angle of the point (x, y), in (-pi, pi]. It is 0 at the origin."""
-    rise, run = abs(y), abs(x)
+    rise, run = absolute(y), absolute(x)
     short, long = minimum(rise, run), maximum(run, rise)
     steep = less(long * (math.sqrt(2) - 1), short)
     # Past pi/8, measure from the diagonal instead.
@@ -81,8 +86,8 @@ def atan2(y: Value, x: Value) -> Value:
     square = t * t
     angle = t + t * square * polynomial(square, polynomials.arctangent_tail())
     angle = angle + gate(math.pi / 4, steep)
-    angle = abs(gate(math.pi / 2, less(run, rise)) - angle)
-    angle = abs(gate(math.pi, less(x, 0.0)) - angle)
+    angle = absolute(gate(math.pi / 2, less(run, rise)) - angle)
+    angle = absolute(gate(math.pi, less(x, 0.0)) - angle)
     return _signed_like(angle, y)
 
 
@@ -164,17 +169,17 @@ def power(base: Value, exponent: Value) -> Value:
     parity = _alternating(exponent)
     negated = parity + unless(math.nan, equal(floor(exponent), exponent))
     negative = less(base, 0.0)
-    magnitude = exp(gate(exponent * log(abs(base)), exponent))
+    magnitude = exp(gate(exponent * log(absolute(base)), exponent))
     return magnitude * (gate(negated, negative) + (1.0 - negative))
 
 
 def sinh(x: Value) -> Value:
-    grown = expm1(abs(x))
+    grown = expm1(absolute(x))
     return _signed_like(0.5 * (grown + divide(grown, grown + 1.0)), x)
 
 
 def cosh(x: Value) -> Value:
-    grown = exp(abs(x))
+    grown = exp(absolute(x))
     return 0.5 * grown + divide(0.5, grown)
 
 
@@ -185,7 +190,7 @@ def tanh(x: Value) -> Value:
 
 def asinh(x: Value) -> Value:
     square = x * x
-    return _signed_like(log1p(abs(x) + divide(square, 1.0 + sqrt(1.0 + square))), x)
+    return _signed_like(log1p(absolute(x) + divide(square, 1.0 + sqrt(1.0 + square))), x)
 
 
 def acosh(x: Value) -> Value:
@@ -194,7 +199,7 @@ def acosh(x: Value) -> Value:
 
 
 def atanh(x: Value) -> Value:
-    size = abs(x)
+    size = absolute(x)
     return _signed_like(0.5 * log1p(divide(size + size, 1.0 - size)), x)
 
 

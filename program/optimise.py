@@ -54,7 +54,7 @@ def _inner_sums(program: Program, uses: Sequence[int]) -> set[int]:
 
 
 def _terms(program: Program, root: int, inner: set[int]) -> Sequence[int]:
-    terms = []
+    terms: list[int] = []
     sums = [root]
     while sums:
         for term in program.nodes[sums.pop()].operands:

@@ -74,10 +74,11 @@ def _economised(series: Sequence[Fraction], terms: int, low: str, high: str) -> 
     """Shortens a power series by trading its top terms for Chebyshev polynomials of the range."""
     slope = 2 / (Fraction(high) - Fraction(low))
     offset = -1 - slope * Fraction(low)
+    zero = Fraction(0)
     chebyshev = [[Fraction(1)], [offset, slope]]
     while len(chebyshev) < len(series):
         before, last = chebyshev[-2:]
-        columns = zip([*last, 0], [0, *last], [*before, 0, 0], strict=True)
+        columns = zip([*last, zero], [zero, *last], [*before, zero, zero], strict=True)
         chebyshev.append([2 * (offset * a + slope * b) - c for a, b, c in columns])
     kept = list(series)
     while len(kept) > terms:
