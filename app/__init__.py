@@ -1,1 +1,48 @@
-"""Real-time simulation of power systems and power electronics for FPGAs."""
+"""Real-time simulation of power systems and power electronics for FPGAs.
+
+Each public name is imported when it is first used, so that a command loads only what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from voltloom.engines.engine import DivergenceError as DivergenceError
+    from voltloom.flow.cases import load_case as load_case
+    from voltloom.flow.prepare import prepare as prepare
+    from voltloom.model.case import Case as Case
+    from voltloom.model.circuit import Circuit as Circuit
+    from voltloom.program.builder import Builder as Builder
+    from voltloom.program.errors import CheckError as CheckError
+    from voltloom.program.errors import InputError as InputError
+    from voltloom.program.errors import VoltloomError as VoltloomError
+    from voltloom.results import Waveforms as Waveforms
+    from voltloom.sched.machine import load_machine as load_machine
+    from voltloom.simulate import run as run
+
+_HOMES = {
+    "Builder": "program.builder",
+    "Case": "model.case",
+    "CheckError": "program.errors",
+    "Circuit": "model.circuit",
+    "DivergenceError": "engines.engine",
+    "InputError": "program.errors",
+    "VoltloomError": "program.errors",
+    "Waveforms": "results",
+    "load_case": "flow.cases",
+    "load_machine": "sched.machine",
+    "prepare": "flow.prepare",
+    "run": "simulate",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

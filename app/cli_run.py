@@ -1,0 +1,101 @@
+"""`voltloom run`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from voltloom import cli_options as options
+
+if TYPE_CHECKING:
+    from voltloom.results import RunSummary, Waveforms
+
+_TABLE_ROWS = 12
+
+
+@click.command()
+@options.case_argument
+@click.option(
+    "--engine", default="cpu", metavar="NAME", help="cpu (the default), numpy, verilator or icarus."
+)
+@click.option("--method", metavar="NAME", help="nodal. The default is the best for the case.")
+@options.case_options
+@click.option(
+    "--every", type=click.IntRange(min=1), default=1, metavar="N", help="Keep each Nth row."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=options.OUTPUT_PATH,
+    metavar="FILE",
+    help="Save the waveforms (.csv, .npz or COMTRADE .cfg).",
+)
+@options.plot_option
+@options.json_option
+def run(case: str, output: Path | None, plot: Path | None, as_json: bool, **settings: Any) -> None:
+    """Simulate a case.
+
+    CASE is a netlist, a MATPOWER grid, a Python file, or the name of a built-in example.
+    """
+    from voltloom import simulate
+    from voltloom.plots import check_plot_path
+    from voltloom.results import check_result_path
+
+    if output:
+        check_result_path(output)
+    if plot:
+        check_plot_path(plot)
+    waveforms = simulate.run(case, progress=True, **settings)
+    _write(waveforms, output, plot)
+
+    assert waveforms.summary is not None
+    written = [str(path) for path in (output, plot) if path]
+    if as_json:
+        extent = {"rows": len(waveforms.time), "probes": waveforms.names, "files": written}
+        options.echo_json(asdict(waveforms.summary) | extent)
+        return
+    click.echo(_headline(waveforms.summary), err=True)
+    if written:
+        click.echo(f"Wrote {' and '.join(written)}", err=True)
+    else:
+        click.echo(_table(waveforms))
+
+
+def _write(waveforms: Waveforms, output: Path | None, plot: Path | None) -> None:
+    from voltloom.files import drafts
+    from voltloom.progress import progress
+
+    with progress("Writing"), drafts() as files:
+        if output:
+            waveforms.save_among(files, output)
+        if plot:
+            waveforms.plot(files.path(plot))
+
+
+def _headline(summary: RunSummary) -> str:
+    from voltloom.quantities import format_time
+
+    each = format_time(summary.simulate_s / max(summary.steps, 1), 3)
+    return (
+        f"{summary.steps:,} steps of {format_time(summary.step_s)} "
+        f"by the {summary.method} method on the {summary.engine} engine\n"
+        f"Prepared in {format_time(summary.prepare_s, 3)}, "
+        f"simulated in {format_time(summary.simulate_s, 3)} ({each} a step)"
+    )
+
+
+def _table(waveforms: Waveforms) -> str:
+    """What a run shows when it was asked for no file."""
+    shown = waveforms.names[:_TABLE_ROWS]
+    width = max(map(len, ("probe", *shown)))
+    headings = "".join(f"{each:>14}" for each in ("minimum", "maximum", "final"))
+    lines = [f"{'probe':<{width}}{headings}"]
+    for name, trace in zip(shown, waveforms.values.T, strict=False):
+        figures = "".join(f"{each:>14.6g}" for each in (trace.min(), trace.max(), trace[-1]))
+        lines.append(f"{name:<{width}}{figures}")
+    if len(waveforms.names) > len(shown):
+        lines.append(f"and {len(waveforms.names) - len(shown)} more; save them all with -o FILE")
+    return "\n".join(lines)

@@ -1,0 +1,132 @@
+"""The results of a run, and their files."""
+
+from __future__ import annotations
+
+import csv
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from voltloom.comtrade import write_comtrade
+from voltloom.files import Drafts, PathLike, check_writable, drafts
+from voltloom.plots import plot_waveforms
+from voltloom.program.errors import InputError, Place, suggestion
+from voltloom.program.formats import Floats
+
+SUFFIXES = (".csv", ".npz", ".cfg")
+
+_CSV_BATCH_VALUES = 1 << 16
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """How a run was made. `steps` and `step_s` are the solver's, which may be finer than the rows.
+
+    `prepare_s` is the time taken to read and compile, and `simulate_s` to step and record.
+    """
+
+    method: str
+    engine: str
+    steps: int
+    step_s: float
+    prepare_s: float
+    simulate_s: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Waveforms:
+    """Probes against time. `waveforms["v(out)"]` is one column of `values`, in any letter case.
+
+    `frequency_hz` is the power frequency of a grid, and 0 for a case that states none.
+    """
+
+    time: Floats
+    names: tuple[str, ...]
+    values: Floats
+    title: str = ""
+    frequency_hz: float = 0.0
+    summary: RunSummary | None = None
+
+    def __getitem__(self, name: str) -> Floats:
+        if name == "time" and name not in self.names:
+            return self.time
+        column = self._column(name)
+        if column is None:
+            raise KeyError(f"no probe is named {name!r}{suggestion(name, self.names)}")
+        return self.values[:, column]
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._column(name) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __repr__(self) -> str:
+        return f"<Waveforms of {len(self.time)} rows: {', '.join(self.names)}>"
+
+    def save(self, path: PathLike) -> None:
+        """Writes `.csv`, `.npz`, or COMTRADE's `.cfg` with its `.dat` beside it."""
+        with drafts() as files:
+            self.save_among(files, path)
+
+    def save_among(self, files: Drafts, path: PathLike) -> None:
+        """Like `save`, as part of a set of files that appear together or not at all."""
+        path = Path(path)
+        check_result_path(path)
+        match path.suffix.lower():
+            case ".npz":
+                self._write_npz(files.path(path))
+            case ".cfg":
+                data = files.path(path.with_suffix(".DAT" if path.suffix.isupper() else ".dat"))
+                write_comtrade(self, files.path(path), data)
+            case _:
+                self._write_csv(files.path(path))
+
+    def plot(self, path: PathLike) -> None:
+        """Saves a picture as `.png`, `.svg`, `.pdf` or `.jpg`."""
+        plot_waveforms(path, self.time, self.names, self.values, self.title)
+
+    def _column(self, name: str) -> int | None:
+        if name in self.names:
+            return self.names.index(name)
+        folded = [_folded(each) for each in self.names]
+        return folded.index(_folded(name)) if _folded(name) in folded else None
+
+    def _write_csv(self, path: Path) -> None:
+        # A spreadsheet would run a name that begins like a formula; an apostrophe keeps it text.
+        header = [f"'{name}" if name.startswith(_FORMULA_SIGNS) else name for name in self.names]
+        row_format = ",".join(["%r"] * (1 + len(header))) + "\n"
+        batch = 1 + _CSV_BATCH_VALUES // (1 + len(header))
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerow(["time", *header])
+            for start in range(0, len(self.time), batch):
+                rows = slice(start, start + batch)
+                table = np.column_stack([self.time[rows], self.values[rows]])
+                file.write(row_format * len(table) % tuple(table.ravel().tolist()))
+
+    def _write_npz(self, path: Path) -> None:
+        # `np.savez` takes the names as keywords, so a probe called `file` would break it.
+        if "time" in self.names:
+            raise InputError("an .npz file cannot hold a probe named 'time'")
+        with zipfile.ZipFile(path, "w") as archive:
+            for name in dict.fromkeys(["time", *self.names]):
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, np.ascontiguousarray(self[name]))
+
+
+def check_result_path(path: PathLike) -> None:
+    """Refuses a file that waveforms could not be saved as. A pipe or a device takes CSV."""
+    path = Path(path)
+    check_writable(path)
+    is_stream = path.exists() and not path.is_file()
+    if path.suffix.lower() not in SUFFIXES and not is_stream:
+        cause = "the name of a result must end in .csv, .npz or .cfg (COMTRADE)"
+        raise InputError(cause, Place(str(path)))
+
+
+def _folded(name: str) -> str:
+    return "".join(name.split()).casefold()
