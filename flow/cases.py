@@ -34,8 +34,8 @@ _PYTHON_NAMES = ("case", "circuit", "program")
 def load_case(source: Source, overrides: Overrides | None = None) -> Case:
     """The case in a netlist, a MATPOWER file or a Python file, or the example of that name.
 
-    `overrides` replace parameters: a netlist's `.param`s, a grid's `frequency`, or the arguments
-    of a Python file's `case` function.
+    `overrides` replace parameters: a netlist's `.param`s, a grid's `frequency` and `base_kv`, or
+    the arguments of a Python file's `case` function.
     """
     return read_case(source, overrides)[0]
 
@@ -52,6 +52,8 @@ def read_case(source: Source, overrides: Overrides | None = None) -> tuple[Case,
             raise InputError(_NOT_READ[suffix], Place(str(path)))
         case ".py":
             return _read_python(path, overrides), (path,)
+        case ".m":
+            return _read_grid(path, overrides), (path,)
         case _:
             from voltloom.model.spice.netlist import read_netlist
 
@@ -90,6 +92,19 @@ def _numbers(overrides: Overrides, known: tuple[str, ...], place: Place | None) 
         except InputError as error:
             raise InputError(f"--set {name}: {error.cause}") from None
     return numbers
+
+
+def _read_grid(path: Path, overrides: Overrides) -> Case:
+    from voltloom.model.grid.grid import DEFAULT_FREQUENCY_HZ
+    from voltloom.model.grid.matpower import read_matpower
+    from voltloom.model.grid.network import grid_case
+
+    given = _numbers(overrides, ("frequency", "base_kv"), Place(str(path)))
+    for name, value in given.items():
+        if value <= 0:
+            raise InputError(f"--set {name}: it must be positive, not {value:g}")
+    frequency_hz = given.get("frequency", DEFAULT_FREQUENCY_HZ)
+    return grid_case(read_matpower(path, frequency_hz, given.get("base_kv")))
 
 
 def _read_python(path: Path, overrides: Overrides) -> Case:

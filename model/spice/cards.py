@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from voltloom.model.notices import warn
 from voltloom.model.text import MAX_FILE_BYTES, read_text
 from voltloom.program.errors import InputError, Place, suggestion
 
 MAX_CARDS = 200_000
 MAX_INCLUDES = 1_000
 MAX_INCLUDE_DEPTH = 32
-
-_log = logging.getLogger(__name__)
 
 # `$G_` and `$N_` begin node names in LTspice and PSpice, not comments.
 _COMMENT = re.compile(r"""("[^"]*")|^\s*[*#].*|;.*|(?:^|(?<=\s))(?:\$(?![GN]_)|//).*""")
@@ -45,10 +43,6 @@ class Card(NamedTuple):
     def rest(self) -> str:
         """All that follows the first word."""
         return _KEYWORD.sub("", self.text, count=1)
-
-    def warn(self, remark: str) -> None:
-        """Tells the user of something that is read, but simulated only approximately."""
-        _log.warning("%s: warning: %s", self.place, remark)
 
 
 @dataclass(frozen=True)
@@ -118,7 +112,7 @@ def _before_end(cards: Iterator[Card]) -> Iterator[Card]:
             break
         yield card
     if late := next((card for card in cards if card.keyword != ".end"), None):
-        late.warn("this line and the rest come after .end, and are not read")
+        warn("this line and the rest come after .end, and are not read", late.place)
 
 
 def _control_block(opening: Card, cards: Iterator[Card]) -> Iterator[Card]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from voltloom.model.notices import warn
 from voltloom.model.spice.blocks import Block, Definition, reading, require_alike
 from voltloom.model.spice.cards import Card
 from voltloom.model.spice.formulas import (
@@ -40,7 +41,7 @@ class Settings:
         """Warns once, however many instances share the card."""
         if (card, remark) not in self.warnings:
             self.warnings.add((card, remark))
-            card.warn(remark)
+            warn(remark, card.place)
 
 
 @dataclass

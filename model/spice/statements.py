@@ -99,7 +99,7 @@ def _options(card: Card, top: Scope) -> None:
         top.settings.nominal_celsius = top.number(given["tnom"])
     for name in _OPTIONS_WITH_EFFECT:
         if name in given:
-            card.warn(f"the option {name} is not applied")
+            top.settings.warn(card, f"the option {name} is not applied")
 
 
 def check_statement(card: Card, scope: Scope) -> None:

@@ -1,0 +1,114 @@
+"""A balanced power system as a power flow sees it, whichever file it came from.
+
+Quantities are per unit on the grid's `base_mva` and each bus's `base_kv`. A grid holds only
+equipment that is in service.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from voltloom.program.errors import Place
+
+DEFAULT_BASE_KV = 138.0
+DEFAULT_FREQUENCY_HZ = 60.0
+
+
+class BusKind(Enum):
+    """What the power flow holds fixed at a bus."""
+
+    LOAD = auto()  # active and reactive power
+    REGULATED = auto()  # active power and voltage magnitude
+    SLACK = auto()  # voltage magnitude and angle
+
+
+@dataclass(frozen=True)
+class Bus:
+    """`base_kv` is RMS, line to line. `voltage` is where the power flow starts its search."""
+
+    number: int
+    kind: BusKind = BusKind.LOAD
+    base_kv: float = DEFAULT_BASE_KV
+    voltage: complex = 1.0
+    place: Place | None = None
+
+    @property
+    def name(self) -> str:
+        return f"bus{self.number}"
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A line or a transformer: an ideal `ratio` to 1 at the first bus, then a pi section.
+
+    The ratio's magnitude is the tap, and its angle is the phase shift by which the second bus
+    lags. Half of `charging`, a susceptance, stands at each end of `impedance`.
+    """
+
+    name: str
+    from_bus: int
+    to_bus: int
+    impedance: complex
+    charging: float = 0.0
+    ratio: complex = 1.0
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Generator:
+    """It supplies `power`, except for the part that its bus's kind leaves to the power flow."""
+
+    name: str
+    bus: int
+    power: complex
+    setpoint: float = 1.0
+    rating: float = 1.0
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Load:
+    """It draws `power` at the power flow's voltage."""
+
+    name: str
+    bus: int
+    power: complex
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Shunt:
+    """An admittance to earth; a capacitor's is positive imaginary."""
+
+    name: str
+    bus: int
+    admittance: complex
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Buses, and the equipment that refers to them by number."""
+
+    base_mva: float
+    buses: tuple[Bus, ...]
+    branches: tuple[Branch, ...]
+    generators: tuple[Generator, ...]
+    loads: tuple[Load, ...] = ()
+    shunts: tuple[Shunt, ...] = ()
+    frequency_hz: float = DEFAULT_FREQUENCY_HZ
+    place: Place | None = None
+
+    def within(self, numbers: set[int]) -> Grid:
+        """The part of the grid that stands on these buses."""
+        return replace(
+            self,
+            buses=tuple(bus for bus in self.buses if bus.number in numbers),
+            branches=tuple(
+                branch for branch in self.branches if {branch.from_bus, branch.to_bus} <= numbers
+            ),
+            generators=tuple(unit for unit in self.generators if unit.bus in numbers),
+            loads=tuple(load for load in self.loads if load.bus in numbers),
+            shunts=tuple(shunt for shunt in self.shunts if shunt.bus in numbers),
+        )
