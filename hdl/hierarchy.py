@@ -100,7 +100,7 @@ class _Instantiation(_UserVerilogCode):
 
 
 def _is_bundle(value: object) -> bool:
-    return dataclasses.is_dataclass(value) and any(_ports(vars(value)))
+    return dataclasses.is_dataclass(type(value)) and any(_ports(vars(value)))
 
 
 def _ports(arguments: dict[str, Any], prefix: str = "") -> dict[str, Wire]:
@@ -138,15 +138,21 @@ def _clone(value: Any) -> Any:
     return value
 
 
-def _name_inner_blocks(parent: Part) -> None:
-    """Numbers blocks within their parent. MyHDL numbers them across the whole process."""
+def _tidy_names(parent: Part) -> None:
+    """Names each wire as the outermost block does, and numbers blocks within their parent.
+
+    MyHDL sees only the names that exist at a block's first part, and numbers across the process.
+    """
     seen: Counter[str] = Counter()
     for child in parent.subs:
+        if child.callinfo.name == parent.func.__name__:
+            scope = {k: v for k, v in child.callinfo.symdict.items() if not isinstance(v, list)}
+            parent.sigdict = _ports(scope) | parent.sigdict
         if isinstance(child, _Block) and child.subs:
             kind = child.func.__name__.lstrip("_")
             child.name = f"{kind}{seen[kind]}"
             seen[kind] += 1
-            _name_inner_blocks(child)
+            _tidy_names(child)
 
 
 def _convert(top: Part, name: str, ports: dict[str, Wire], has_images: bool) -> Module:
@@ -156,12 +162,12 @@ def _convert(top: Part, name: str, ports: dict[str, Wire], has_images: bool) -> 
         top.argnames, top.argdict = list(ports), ports
         outputs.update(port for port, wire in ports.items() if wire.driven)
 
-    _name_inner_blocks(top)
+    _tidy_names(top)
     top.sigdict = ports | {key: wire for key, wire in top.sigdict.items() if key not in ports}
     top._inferInterface = declare_ports
     top.__doc__ = inspect.getdoc(top.func)
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(never read|not used)", ToVerilogWarning)
+        warnings.filterwarnings("ignore", ".*(not read|not used)", ToVerilogWarning)
         warnings.filterwarnings("error", ".*not driven", ToVerilogWarning)
         toVerilog.name, toVerilog.directory, toVerilog.timescale = name, folder, "1ns/1ps"
         toVerilog.no_myhdl_header = toVerilog.no_testbench = True
@@ -171,6 +177,9 @@ def _convert(top: Part, name: str, ports: dict[str, Wire], has_images: bool) -> 
         finally:
             toVerilog.directory, toVerilog.initial_values = None, False
         text = Path(folder, f"{name}.v").read_text()
+    for port in outputs:  # the converter gives initial values to all registers but these
+        start = f" = {int(ports[port].val)};"
+        text = re.sub(rf"^(reg (\[\d+:0\] )?{port});", rf"\1{start}", text, flags=re.MULTILINE)
     if has_images:
         text = text.replace(f"module {name} (", f'module {name} #(parameter IMAGE = "./") (', 1)
     return Module(name, frozenset(outputs), re.sub(r"\n{3,}", "\n\n", text).lstrip())

@@ -109,3 +109,41 @@ def merge(sources: list[Wire], merged: Wire) -> Part:
     for index in range(1, len(sources)):
         gates.append(_either(partial[index - 1], sources[index], partial[index]))
     return gates
+
+
+@block
+def gate(condition: Wire, source: Wire, sink: Wire) -> Part:
+    """As many low bits of `source` as `sink` holds while `condition` is high, and else zero."""
+    width = len(sink)
+
+    @always_comb
+    def whole() -> None:
+        sink.next = source if condition else 0
+
+    @always_comb
+    def low_bits() -> None:
+        sink.next = source[width:0] if condition else 0
+
+    return whole if len(source) == width else low_bits
+
+
+@block
+def pick(conditions: list[Wire], sources: list[Wire], chosen: Wire) -> Part:
+    """The source whose condition is high, or zero. At most one may be."""
+    gated = [like(chosen) for _ in sources]
+    return list(map(gate, conditions, sources, gated)), merge(gated, chosen)
+
+
+@block
+def _match(enable: Wire, index: Wire, value: int, line: Wire) -> Part:
+    @always_comb
+    def assign() -> None:
+        line.next = enable and index == value
+
+    return assign
+
+
+@block
+def decoder(enable: Wire, index: Wire, lines: list[Wire]) -> Part:
+    """Raises line number `index` while `enable` is high."""
+    return [_match(enable, index, value, line) for value, line in enumerate(lines)]

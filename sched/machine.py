@@ -71,7 +71,7 @@ class Operator(_Table):
 
     @property
     def kind(self) -> OperatorKind:
-        return OperatorKind(self.name.rstrip("0123456789"))
+        return Machine.kind_of(self.name)
 
 
 class Unit(_Table):
@@ -165,6 +165,10 @@ class Machine(_Table):
     @property
     def clock_hz(self) -> float:
         return self.clock_mhz * 1e6
+
+    @staticmethod
+    def kind_of(operator: str) -> OperatorKind:
+        return OperatorKind(operator.rstrip("0123456789"))
 
     def latency_of(self, kind: OperatorKind) -> int:
         cycles: int = TABLE_LATENCY if kind is OperatorKind.TABLE else getattr(self.latency, kind)

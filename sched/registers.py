@@ -35,7 +35,7 @@ class Register(IntEnum):
     LENGTH = 0x10  # cycles that a step takes; part of the image
     PERIOD = 0x14  # cycles in one step of real time; part of the image
     COUNT_LOW = 0x18  # steps completed without diverging; any write clears the count
-    COUNT_HIGH = 0x1C
+    COUNT_HIGH = 0x1C  # as it was when COUNT_LOW was last read
     CYCLES = 0x20  # cycles for which the array was enabled in the last step
     SIGNATURE = 0x24  # of all the states that the last step stored
 
@@ -67,10 +67,25 @@ class AddressMap:
     def bits(self) -> int:
         return 2 + self.unit_bits + self.memory_bits + self.word_bits + WORD_STRIDE_BITS
 
+    @property
+    def region_shift(self) -> int:
+        """The lowest bit of the fields that pick a memory."""
+        return self.word_bits + WORD_STRIDE_BITS
+
+    def span(self, field: str) -> tuple[int, int]:
+        """A field's bits, as MyHDL slices them: one past the top, and the bottom."""
+        low = WORD_STRIDE_BITS
+        widths = {"word": self.word_bits, "memory": self.memory_bits, "unit": self.unit_bits}
+        for name, width in widths.items():
+            if name == field:
+                return low + width, low
+            low += width
+        return self.bits, low
+
     def base(self, space: Space, unit: int, memory: int) -> int:
         """The byte address of a memory's first word."""
         region = (space << self.unit_bits | unit) << self.memory_bits | memory
-        return region << (self.word_bits + WORD_STRIDE_BITS)
+        return region << self.region_shift
 
 
 def machine_id(machine: Machine) -> int:
