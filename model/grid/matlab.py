@@ -1,14 +1,17 @@
-"""The little of MATLAB that a case file uses: numbers and matrices assigned to names.
+"""The little of MATLAB that a case file uses: matrices assigned to names, and some arithmetic.
 
-Any other statement could change the data, as the code that converts ohms and kilowatts at the
-end of some case files does, so it is refused.
+Any other statement could change the data, so it is refused.
 """
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from voltloom.program.errors import InputError, Place
 
@@ -18,14 +21,14 @@ _NOT_CODE = re.compile(rf"{_BLOCK_COMMENT}|[%#].*|(?P<more>\.\.\.).*|(?P<text>{_
 
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][+-]?\d+)?|[Ii]nf|NaN|nan)", re.A)
 _STATEMENT = re.compile(
-    rf"""(?: function\b.* | end(?:function)? | return
-         | (?:\w+\.)? (?P<name>[\w.]+) [ \t]*=\s*
-           (?: \[(?P<matrix>[^\[\]=]*)\] | \{{[^{{}}]*\}} | '' | (?P<scalar>{_NUMBER.pattern}) )
-         ) [^\S\n]* (?:[;\n]|\Z)""",
+    rf"""(?: function\b.* | end(?:function)? | (?P<last>return)
+         | (?P<name>[\w.]++) [ \t]*=(?:\s|\.\.\.)*+
+           (?: \[(?P<matrix>[^\[\]=]*+)\] | \{{[^{{}}]*+\}} | '' | (?P<scalar>{_NUMBER.pattern}) )
+         ) [^\S\n]*+ (?:[;\n]|\Z)
+       | (?P<unclosed>[\w.]++) \s*=\s*\[ [^\[\]=]*+ (?!\])
+       | (?P<code> (?:\.\.\.\n|[^;\s]) (?:\.\.\.\n|[^;\n])*+ )""",
     re.VERBOSE,
 )
-_BETWEEN_STATEMENTS = re.compile(r"[\s;]*")
-_ASSIGNMENT = re.compile(r"(?P<target>[\w.]+)\s*=\s*(?:(?P<open>\[[^\[\]=]*+(?!\]))|[\d.])")
 
 
 @dataclass(frozen=True)
@@ -37,21 +40,27 @@ class Row:
 
 
 def read_matrices(text: str, file: str) -> dict[str, tuple[Row, ...]]:
-    """The numeric assignments, each under its field's name. A number is a matrix of one."""
+    """Each numeric variable as the file leaves it, such as `mpc.bus`. A number is one row."""
     code = _NOT_CODE.sub(_blanked, text)
-    matrices = {}
+    variables: dict[str, NDArray[np.float64]] = {}
+    places: dict[str, list[Place]] = {}
     position, line = 0, 1
-    while (start := _next_statement(code, position)) < len(code):
-        line += code.count("\n", position, start)
-        statement = _STATEMENT.match(code, start)
-        if statement is None:
-            raise InputError(_why_not_data(code, start), Place(file, line))
-        if (kind := statement.lastgroup) in ("matrix", "scalar"):
-            first = line + code.count("\n", start, statement.start(kind))
-            matrices[statement["name"]] = _matrix(statement[kind], file, first)
-        position = statement.end()
-        line += code.count("\n", start, position)
-    return matrices
+    for statement in _STATEMENT.finditer(code):
+        line += code.count("\n", position, statement.start())
+        position, place = statement.start(), Place(file, line)
+        match statement.lastgroup:
+            case "last":
+                break
+            case "unclosed":
+                raise InputError(f"the matrix {statement['unclosed']} has no closing ']'", place)
+            case "code":
+                _execute(statement["code"], variables, place)
+            case "matrix" | "scalar" as kind:
+                first = line + code.count("\n", position, statement.start(kind))
+                rows = _matrix(statement[kind], file, first)
+                variables[statement["name"]] = np.array([row.values for row in rows], ndmin=2)
+                places[statement["name"]] = [row.place for row in rows]
+    return {name: _placed(array, places.get(name, []), file) for name, array in variables.items()}
 
 
 def _blanked(match: re.Match[str]) -> str:
@@ -59,34 +68,34 @@ def _blanked(match: re.Match[str]) -> str:
     return "''" if match["text"] else match["more"] or "\n" * match[0].count("\n")
 
 
-def _next_statement(code: str, position: int) -> int:
-    gap = _BETWEEN_STATEMENTS.match(code, position)
-    return gap.end() if gap else position
+def _execute(code: str, variables: dict[str, NDArray[np.float64]], place: Place) -> None:
+    from voltloom.model.grid.arithmetic import execute
+
+    statement = " ".join(code.replace("...", " ").split())
+    try:
+        execute(statement, variables)
+    except InputError as error:
+        raise InputError(
+            f"cannot read {statement[:60]!r}: {error.cause}; "
+            "if MATPOWER loads the case, write it again with savecase",
+            place,
+        ) from None
 
 
-def _why_not_data(code: str, start: int) -> str:
-    statement = code[start : start + 60].partition("\n")[0].strip()
-    match _ASSIGNMENT.match(code, start):
-        case None:
-            return (
-                f"{statement!r} is MATLAB code, which is not run and may convert the data; "
-                "load the case in MATPOWER and write it again with savecase"
-            )
-        case assignment if assignment["open"]:
-            return f"the matrix {assignment['target']} has no closing ']'"
-        case assignment:
-            return f"the value of {assignment['target']} is not a plain number: {statement!r}"
+def _placed(array: NDArray[np.float64], places: list[Place], file: str) -> tuple[Row, ...]:
+    if len(places) != len(array):
+        places = [Place(file)] * len(array)
+    rows = zip(array.tolist(), places, strict=True)
+    return tuple(Row(tuple(values), place) for values, place in rows if values)
 
 
 def _matrix(body: str, file: str, first_line: int) -> tuple[Row, ...]:
     rows = tuple(_rows(body, file, first_line))
-    for row in rows:
-        if len(row.values) != len(rows[0].values):
-            raise InputError(
-                f"this row has {len(row.values)} columns, but the one on line "
-                f"{rows[0].place.line} has {len(rows[0].values)}",
-                row.place,
-            )
+    for usual, _ in Counter(len(row.values) for row in rows).most_common(1):
+        for row in rows:
+            if len(row.values) != usual:
+                cause = f"this row has {len(row.values)} columns, but others have {usual}"
+                raise InputError(cause, row.place)
     return rows
 
 
@@ -98,7 +107,9 @@ def _rows(body: str, file: str, first_line: int) -> Iterator[Row]:
             continue
         place = Place(file, number)
         for row in pending.split(";"):
-            if words := row.replace(",", " ").split():
+            # Where blanks part the columns, a comma between digits is a decimal comma.
+            by_blanks = "," not in row or (re.search(r"\d\s+[-\d]", row) and ", " not in row)
+            if words := (row if by_blanks else row.replace(",", " ")).split():
                 yield Row(tuple(_number(word, place) for word in words), place)
         pending = ""
 

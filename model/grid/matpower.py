@@ -73,11 +73,7 @@ def read_matpower(
 ) -> Grid:
     """The equipment in service in a MATPOWER case. `base_kv` serves buses that give none."""
     place = Place(str(path))
-    matrices = read_matrices(read_text(path), place.file)
-    for name in ("baseMVA", "bus", "gen", "branch"):
-        if name not in matrices or not (matrices[name] or name == "branch"):
-            raise InputError(f"this is not a MATPOWER case: it gives no mpc.{name}", place)
-    records = {name: [_Record(name, row) for row in matrices.get(name, ())] for name in _COLUMNS}
+    records = _records(read_matrices(read_text(path), place.file), place)
     for record in records["dcline"]:
         if record["status"] > 0:
             raise InputError("DC lines (mpc.dcline) are not simulated", record.place)
@@ -99,6 +95,18 @@ def read_matpower(
         place=place,
     )
     return grid.within({number for number, record in buses.items() if record["type"] != _ISOLATED})
+
+
+def _records(variables: Mapping[str, Sequence[Row]], place: Place) -> dict[str, list[_Record]]:
+    """The matrices are fields of one structure, or plain variables in version 1 of the format."""
+    owners = (name.removesuffix("bus") for name in variables if name.split(".")[-1] == "bus")
+    prefix = "mpc." if "mpc.bus" in variables else next(owners, "mpc.")
+    for name in ("bus", "gen", "branch", "baseMVA"):
+        if prefix + name not in variables or not (variables[prefix + name] or name == "branch"):
+            raise InputError(f"this is not a MATPOWER case: it gives no {prefix}{name}", place)
+    return {
+        name: [_Record(name, row) for row in variables.get(prefix + name, ())] for name in _COLUMNS
+    }
 
 
 def _by_number(records: Sequence[_Record]) -> dict[int, _Record]:

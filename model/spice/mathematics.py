@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from voltloom.program import elementary
-from voltloom.program.builder import Value
+from voltloom.program.builder import Value, apply
 from voltloom.program.elementary import divide, sign
 from voltloom.program.errors import InputError
 from voltloom.program.functions import (
@@ -26,6 +26,7 @@ from voltloom.program.functions import (
     total,
     unless,
 )
+from voltloom.program.ops import Op
 
 
 def add(*terms: Value) -> Value:
@@ -36,8 +37,12 @@ def multiply(*factors: Value) -> Value:
     return reduce(operator.mul, factors)
 
 
+def _size(x: Value) -> Value:
+    return apply(Op.ABSOLUTE, x)
+
+
 def _truncated(x: Value) -> Value:
-    return sign(x) * floor(abs(x))
+    return sign(x) * floor(_size(x))
 
 
 def _power(base: Value, exponent: Value) -> Value:
@@ -45,12 +50,12 @@ def _power(base: Value, exponent: Value) -> Value:
     if isinstance(exponent, float) and exponent.is_integer():
         return elementary.power(base, exponent)
     if isinstance(exponent, float):
-        return elementary.power(abs(base), exponent)
-    return elementary.power(select(equal(floor(exponent), exponent), base, abs(base)), exponent)
+        return elementary.power(_size(base), exponent)
+    return elementary.power(select(equal(floor(exponent), exponent), base, _size(base)), exponent)
 
 
 def _signed_power(base: Value, exponent: Value) -> Value:
-    return sign(base) * elementary.power(abs(base), exponent)
+    return sign(base) * elementary.power(_size(base), exponent)
 
 
 def _table(x: Value, *pairs: Value) -> Value:
@@ -107,7 +112,7 @@ FUNCTIONS: Mapping[str, Function] = {
     **{name: Function(getattr(elementary, name)) for name in _AS_THEY_ARE.split()},
     "!": Function(lambda x: unless(1.0, x)),
     "neg": Function(operator.neg),
-    "abs": Function(abs),
+    "abs": Function(_size),
     "ln": Function(elementary.log),
     "arctan": Function(elementary.atan),
     "atan2": _binary(elementary.atan2),
@@ -116,7 +121,7 @@ FUNCTIONS: Mapping[str, Function] = {
     "floor": Function(floor),
     "int": Function(_truncated),
     "nint": Function(elementary.nearest),
-    "round": Function(lambda x: sign(x) * floor(abs(x) + 0.5)),
+    "round": Function(lambda x: sign(x) * floor(_size(x) + 0.5)),
     "uramp": Function(lambda x: maximum(x, 0.0)),
     "u2": Function(lambda x: clamp(x, 0.0, 1.0)),
     "min": Function(lambda *values: reduce(minimum, values), 2, math.inf),
