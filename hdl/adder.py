@@ -314,24 +314,29 @@ def _select(
 def _add(steps: Sequence[Step], before: Header, terms: _Terms, after: Header, total: Wire) -> Part:
     """Two steps: align the addend, and add it."""
     (align_process, align_enable), (process, enable) = steps
-    header, base, addend, floor = Header(), bits(_SUM_BITS), bits(_SUM_BITS), bit()
+    header, floor = Header(), bit()
+    shifted, base, addend = (bits(_SUM_BITS) for _ in range(3))
+
+    @always_comb
+    def shift() -> None:
+        value = modbv(0)[_SUM_BITS:]
+        stride = modbv(0)[_DISTANCE_BITS:]
+        value[:] = concat(False, terms.addend, modbv(0)[_GUARD_BITS:])
+        for level in downrange(_DISTANCE_BITS):
+            stride[:] = 1 << level
+            sticky = value >> stride << stride != value
+            if terms.distance[level]:
+                value[:] = value >> stride
+                value[0] = value[0] or sticky
+        shifted.next = value
 
     @align_process()
     def align() -> None:
-        value = modbv(0)[_SUM_BITS:]
-        stride = modbv(0)[_DISTANCE_BITS:]
         if align_enable:
-            value[:] = concat(False, terms.addend, modbv(0)[_GUARD_BITS:])
-            for level in downrange(_DISTANCE_BITS):
-                stride[:] = 1 << level
-                if terms.distance[level]:
-                    sticky = value >> stride << stride != value
-                    value[:] = value >> stride
-                    value[0] = value[0] or sticky
             if terms.subtract:
-                addend.next = ~value
+                addend.next = ~shifted
             else:
-                addend.next = value
+                addend.next = shifted
             base.next = terms.base
             floor.next = terms.floor
 
@@ -348,4 +353,4 @@ def _add(steps: Sequence[Step], before: Header, terms: _Terms, after: Header, to
             after.exponent.next = header.exponent + 1  # the top bit is the carry
             after.flushed.next = header.flushed
 
-    return align, add, carry_header(steps[:1], before, header)
+    return shift, align, add, carry_header(steps[:1], before, header)

@@ -147,10 +147,12 @@ def _multiply(steps: Sequence[Step], x: Wire, y: Wire, product: Wire) -> Part:
 
     @across_process()
     def add_across() -> None:
-        upper = modbv(0)[55:]
+        upper = modbv(0)[56:]
         if across_enable:
-            upper[:] = odd[72:18] + concat(modbv(0)[18:], even)
-            across.next = concat(upper, odd[18:])
+            # Starting one bit early keeps this a plain adder. Otherwise Yosys merges it with
+            # the one before, into a carry-save tree of twice the size.
+            upper[:] = odd[72:17] + concat(modbv(0)[18:], even, False)
+            across.next = concat(upper, odd[17:])
 
     @process()
     def total() -> None:
