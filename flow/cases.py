@@ -131,7 +131,7 @@ def _users_code(path: Path, run: Callable[[], Any]) -> Any:
         return run()
     except SyntaxError as error:
         raise InputError(error.msg, Place(error.filename or str(path), error.lineno)) from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         place = Place(str(path), lines[-1] if lines else None)

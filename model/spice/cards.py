@@ -12,7 +12,7 @@ from voltloom.model.notices import warn
 from voltloom.model.text import MAX_FILE_BYTES, read_text
 from voltloom.program.errors import InputError, Place, suggestion
 
-MAX_CARDS = 200_000
+MAX_LINES = 200_000
 MAX_INCLUDES = 1_000
 MAX_INCLUDE_DEPTH = 32
 
@@ -153,7 +153,7 @@ class _Loader:
 
     def __init__(self) -> None:
         self.files: dict[Path, None] = {}
-        self._includes = self._characters = self._cards = 0
+        self._includes = self._characters = self._lines = 0
 
     def lines(self, path: Path, named_at: Place | None) -> list[Card]:
         text = read_text(path, named_at)
@@ -162,9 +162,9 @@ class _Loader:
         if self._characters > MAX_FILE_BYTES:
             cause = f"the included files pass the limit of {MAX_FILE_BYTES >> 20} MB in all"
             raise InputError(cause, named_at)
-        self._cards += text.count("\n")
-        if self._cards > MAX_CARDS:
-            cause = f"the netlist passes the limit of {MAX_CARDS:,} lines, includes counted"
+        self._lines += text.count("\n")
+        if self._lines > MAX_LINES:
+            cause = f"the netlist passes the limit of {MAX_LINES:,} lines, includes counted"
             raise InputError(cause, named_at or Place(str(path)))
         file = str(path)
         return [Card(line, Place(file, n)) for n, line in enumerate(text.split("\n"), 1)]

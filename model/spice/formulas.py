@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -55,8 +56,10 @@ Term: TypeAlias = float | Time | Voltage | Current | Operation
 
 def operate(function: Callable[..., Value], *operands: Term) -> Term:
     """A function of terms, worked out at once if they are all numbers."""
-    if all(isinstance(operand, float) for operand in operands):
-        return float(function(*operands))  # type: ignore[arg-type]
+    # Trying it here, with NaN for what is unknown, refuses a bad table while its card is at hand.
+    value = function(*(x if isinstance(x, float) else math.nan for x in operands))
+    if isinstance(value, float) and all(isinstance(x, float) for x in operands):
+        return value
     nested = [operand for operand in operands if isinstance(operand, Operation)]
     depth = 1 + max((operation.depth for operation in nested), default=0)
     size = 1 + sum(operation.size for operation in nested)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -46,6 +47,7 @@ def read_netlist(
     check_expansion(block)
     top = Scope(block, Settings())
     read_settings(top)
+    _work_out_parameters(top, overrides or {})
     transient = read_transient(top)
     top.settings.step_s, top.settings.stop_s = transient.step_s, transient.stop_s
     top.settings.uic = transient.uic
@@ -82,6 +84,17 @@ def _override(block: Block, overrides: Mapping[str, str | float], path: Path) ->
         block.parameters[name.lower()] = Definition(str(value), card)
 
 
+def _work_out_parameters(top: Scope, overridden: Iterable[str]) -> None:
+    """In the order written, so that a long chain of them never nests."""
+    # A library may hold what cannot be read. That is an error only where it is used.
+    with suppress(InputError):
+        for name in top.block.parameters:
+            top.term(name)
+    for name in overridden:
+        with reading(top.block.parameters[name.lower()].card):
+            top.term(name)
+
+
 @dataclass
 class _Flattened:
     """Gathers the components and initial conditions of every instance."""
@@ -93,11 +106,6 @@ class _Flattened:
     instances: dict[str, Place] = field(default_factory=dict)
 
     def add(self, scope: Scope) -> None:
-        if scope.caller is None:
-            # In the order written, so that a long chain of parameters never nests.
-            for name, definition in scope.block.parameters.items():
-                with reading(definition.card, name):
-                    scope.term(name)
         for card in scope.block.cards:
             with reading(card, None if card.text[0] == "." else scope.element(card.name)):
                 if card.keyword == ".ic":
