@@ -15,6 +15,7 @@ from voltloom.program.errors import InputError, suggestion
 MAX_ELEMENTS = 100_000
 MAX_SUBCIRCUIT_DEPTH = 50
 
+_KEPT_CHARACTERS = 150  # at each end of a message that quotes a long card
 _FUNCTION = re.compile(r"\s*(?P<name>\w+)\s*\((?P<arguments>[\w\s,]*)\)\s*=?\s*(?P<body>\S.*)")
 _PARAMS = re.compile(r"(?i)(?<!\S)params\s*:")
 
@@ -72,7 +73,10 @@ def reading(card: Card, name: str | None = None) -> Iterator[None]:
     except InputError as error:
         if error.place is not None:
             raise
-        raise InputError(f"{name or card.name}: {error.cause}", card.place) from None
+        cause = f"{name or card.name}: {error.cause}"
+        if len(cause) > 2 * _KEPT_CHARACTERS:
+            cause = f"{cause[:_KEPT_CHARACTERS]} ... {cause[-_KEPT_CHARACTERS:]}"
+        raise InputError(cause, card.place) from None
 
 
 def require_alike(what: str, versions: list[list[Card]]) -> None:

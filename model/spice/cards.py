@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -13,12 +14,13 @@ from voltloom.model.text import MAX_FILE_BYTES, read_text
 from voltloom.program.errors import InputError, Place, suggestion
 
 MAX_LINES = 200_000
+MAX_CARD_CHARACTERS = 1_000_000
 MAX_INCLUDES = 1_000
 MAX_INCLUDE_DEPTH = 32
 
 # `$G_` and `$N_` begin node names in LTspice and PSpice, not comments.
 _COMMENT = re.compile(r"""("[^"]*")|^\s*[*#].*|;.*|(?:^|(?<=\s))(?:\$(?![GN]_)|//).*""")
-_KEYWORD = re.compile(r"[^\s(,]*")
+_AFTER_KEYWORD = re.compile(r"[\s(,]")
 _FILE_AND_SECTION = re.compile(r"""(?:"([^"]+)"|'([^']+)'|(\S+))(?:\s+(\S+))?""")
 _INCLUDES = frozenset({".include", ".inc", ".incl", ".lib"})
 _CHANGING_COMMANDS = frozenset({"alter", "altermod", "alterparam", "source", "circbyline"})
@@ -33,7 +35,7 @@ class Card(NamedTuple):
     @property
     def name(self) -> str:
         """The first word, as it was written."""
-        return self.text[: len(self.text) - len(self.rest)]
+        return _AFTER_KEYWORD.split(self.text, maxsplit=1)[0]
 
     @property
     def keyword(self) -> str:
@@ -42,7 +44,7 @@ class Card(NamedTuple):
     @property
     def rest(self) -> str:
         """All that follows the first word."""
-        return _KEYWORD.sub("", self.text, count=1)
+        return self.text[len(self.name) :]
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def read_deck(path: Path) -> Deck:
     lines = loader.lines(path, None)
     first = next((line for line in lines if line.text.strip()), Card("", Place(str(path))))
     start = first.place.line or 0
-    title = first.text.strip()
+    title = _bounded(first).text.strip()
     if _is_card(first, lines[start:]):
         title, start = "", start - 1
     cards = tuple(loader.expanded(_before_end(_joined(lines[start:])), (path.resolve(),)))
@@ -72,13 +74,13 @@ def _is_card(first: Card, others: Iterable[Card]) -> bool:
     """Whether the first line is a statement rather than the title that SPICE takes it for."""
     if re.match(r"\s*\.[a-zA-Z]", first.text):
         return True
-    words = first.text.lower().split()
+    words = first.text.lower().split(maxsplit=3)
     if len(words) < 4 or words[0][0] not in "bcdefghilrstvwx":
         return False
     nodes = {"0", "gnd"}
     for line in others:
         if line.text.lstrip()[:1].isalpha():
-            nodes.update(line.text.lower().split()[1:3])
+            nodes.update(line.text.lower().split(maxsplit=3)[1:3])
     if not nodes.issuperset(words[1:3]):
         return False
     if first.place.line == 1:
@@ -92,7 +94,7 @@ def _joined(lines: Iterable[Card]) -> Iterator[Card]:
     parts: list[str] = []
     place = Place("")
     for line in lines:
-        text = _COMMENT.sub(lambda match: match[1] or "", line.text).strip()
+        text = _COMMENT.sub(lambda match: match[1] or "", _bounded(line).text).strip()
         if not text:
             continue
         if parts and (text.startswith("+") or parts[-1].endswith("\\\\")):
@@ -100,10 +102,17 @@ def _joined(lines: Iterable[Card]) -> Iterator[Card]:
             parts.append(text.removeprefix("+"))
             continue
         if parts:
-            yield Card(" ".join(parts), place)
+            yield _bounded(Card(" ".join(parts), place))
         parts, place = [text], line.place
     if parts:
-        yield Card(" ".join(parts), place)
+        yield _bounded(Card(" ".join(parts), place))
+
+
+def _bounded(card: Card) -> Card:
+    if len(card.text) > MAX_CARD_CHARACTERS:
+        cause = f"the statement passes the limit of {MAX_CARD_CHARACTERS:,} characters"
+        raise InputError(cause, card.place)
+    return card
 
 
 def _before_end(cards: Iterator[Card]) -> Iterator[Card]:
@@ -138,14 +147,9 @@ def _section(cards: Iterable[Card], wanted: str, asked_at: Place) -> Iterator[Ca
         if card.keyword == ".lib" and len(card.rest.split()) == 1:
             names.append(card.rest.strip().lower())
             if names[-1] == wanted.lower():
-                yield from iter(lambda: _unless_endl(next(remaining, None)), None)
-                return
+                return takewhile(lambda card: card.keyword != ".endl", remaining)
     hint = suggestion(wanted.lower(), names)
     raise InputError(f"the library has no section named {wanted}{hint}", asked_at)
-
-
-def _unless_endl(card: Card | None) -> Card | None:
-    return None if card is None or card.keyword == ".endl" else card
 
 
 class _Loader:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, combinations_with_replacement, count
@@ -21,7 +20,7 @@ from voltloom.model.components import (
 from voltloom.model.spice.fields import Fields
 from voltloom.model.spice.formulas import Current, Term, Voltage, operate
 from voltloom.model.spice.mathematics import add, builtin, multiply
-from voltloom.model.spice.words import assignments, listed, require_known, words
+from voltloom.model.spice.words import assignments, is_several_values, listed, require_known, words
 from voltloom.program.errors import InputError
 
 
@@ -76,7 +75,7 @@ def _proportional(fields: Fields, a: str, b: str, control: Voltage | Current) ->
     require_known(named, () if is_voltage else ("m",))
     if not text.strip():
         raise InputError("expected a gain")
-    if re.fullmatch(r"\s*[\w.+-]+(\s+[\w.+-]+)+\s*", text):
+    if is_several_values(text):
         fields.require_nothing(text.split()[1:])
     gain = fields.scope.number(text.strip()) * fields.scope.number(named.get("m", "1"))
     if isinstance(control, Current):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from voltloom.model.circuit import Component
 from voltloom.model.components import (
+    BehaviouralCurrent,
     Capacitor,
     Coupling,
     CurrentSource,
@@ -21,10 +22,15 @@ from voltloom.model.components import (
 )
 from voltloom.model.spice.controlled import behavioural, controlled
 from voltloom.model.spice.fields import Fields
+from voltloom.model.spice.formulas import Voltage, operate
+from voltloom.model.spice.mathematics import multiply
 from voltloom.model.spice.models import diode_law, switch_model
 from voltloom.model.spice.sources import DRIVE_KEYWORDS, PWL_KEYWORDS, read_drive
 from voltloom.model.spice.words import listed, words
+from voltloom.program.elementary import divide
 from voltloom.program.errors import InputError
+
+MAX_COUPLED = 16
 
 _NOT_SIMULATED = {
     "a": "an XSPICE code model",
@@ -55,14 +61,19 @@ def read_element(fields: Fields) -> list[Component]:
 
 def _resistor(fields: Fields) -> Iterator[Component]:
     a, b = fields.nodes(2)
-    ohms = fields.value("resistance", ("r", "resistance"))
+    ohms = fields.scope.term(fields.value("resistance", ("r", "resistance")))
     given = fields.options("m", "scale", "temp", "dtemp", "tc1", "tc2", "tc", ignored=_RATINGS)
-    yield Resistor(fields.name, a, b, ohms * _scale(fields, given) / _count(given))
+    scale = _scale(fields, given) / _count(given)
+    if isinstance(ohms, float):
+        yield Resistor(fields.name, a, b, ohms * scale)
+    else:
+        amperes = operate(divide, Voltage(a, b), operate(multiply, ohms, scale))
+        yield BehaviouralCurrent(fields.name, a, b, amperes)
 
 
 def _capacitor(fields: Fields) -> Iterator[Component]:
     a, b = fields.nodes(2)
-    farads = fields.value("capacitance", ("c", "cap", "capacitance"))
+    farads = fields.scope.number(fields.value("capacitance", ("c", "cap", "capacitance")))
     given = _storage_options(fields)
     farads *= _scale(fields, given) * _count(given)
     yield from _with_parasitics(Capacitor(fields.name, a, b, farads, given.get("ic")), given)
@@ -70,7 +81,7 @@ def _capacitor(fields: Fields) -> Iterator[Component]:
 
 def _inductor(fields: Fields) -> Iterator[Component]:
     a, b = fields.nodes(2)
-    henries = fields.value("inductance", ("l", "inductance"))
+    henries = fields.scope.number(fields.value("inductance", ("l", "inductance")))
     given = _storage_options(fields)
     henries *= _scale(fields, given) / _count(given)
     ohms = given.pop("rser", 0.0) / _count(given)
@@ -79,7 +90,10 @@ def _inductor(fields: Fields) -> Iterator[Component]:
 
 def _storage_options(fields: Fields) -> dict[str, float]:
     scaling = ("m", "scale", "temp", "dtemp", "tc1", "tc2", "tc")
-    return fields.options("ic", *scaling, *_PARASITICS, ignored=_RATINGS)
+    given = fields.options("ic", *scaling, *_PARASITICS, ignored=_RATINGS)
+    if "ic" in given and not fields.scope.settings.uic:
+        fields.scope.settings.warn(fields.card, "ic= has no effect unless .tran says uic")
+    return given
 
 
 def _count(given: Mapping[str, float]) -> float:
@@ -118,8 +132,8 @@ def _with_parasitics(core: TwoTerminal, given: Mapping[str, float]) -> Iterator[
 
 def _coupling(fields: Fields) -> Iterator[Component]:
     items = words(fields.rest)
-    if len(items) < 3:
-        raise InputError("expected two or more inductors, and their coupling")
+    if not 2 <= len(items) - 1 <= MAX_COUPLED:
+        raise InputError(f"expected 2 to {MAX_COUPLED} inductors, and their coupling")
     inductors = [fields.scope.element(name) for name in items[:-1]]
     k = fields.scope.number(items[-1])
     for index, first in enumerate(inductors):
@@ -149,8 +163,7 @@ def _diode(fields: Fields) -> Iterator[Component]:
     model = fields.word("a model's name")
     # `off` and `ic` are hints for SPICE's first iteration.
     groups = fields.groups(("area", "m", "temp", "dtemp", "ic", "off"))
-    groups.setdefault("area", [*groups.pop(""), *groups.pop("off", [])] or ["1"])
-    fields.require_nothing(groups.get("", []) + groups.get("off", []))
+    groups["area"] = [*groups.get("area", []), *groups[""], *groups.get("off", [])] or ["1"]
     given = fields.singles(groups, ("area", "m", "temp", "dtemp", "ic"))
     law = diode_law(model, fields.scope, given["area"] * _count(given), _celsius(fields, given))
     yield Diode(fields.name, a, b, law.model, law.segments)

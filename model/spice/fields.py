@@ -7,7 +7,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from voltloom.model.spice.cards import Card
 from voltloom.model.spice.scope import Scope
-from voltloom.model.spice.words import assignments, by_keyword, listed, require_known, words
+from voltloom.model.spice.words import (
+    assignments,
+    by_keyword,
+    is_several_values,
+    listed,
+    require_known,
+    words,
+)
 from voltloom.program.errors import InputError
 
 # KiCad writes `Net-(R1-Pad1)`; elsewhere brackets only group, as in `E1 a b (c,d) 2`.
@@ -39,17 +46,16 @@ class Fields:
             self.rest = self.rest[match.end() :]
         return match
 
-    def value(self, quantity: str, keys: Sequence[str]) -> float:
+    def value(self, quantity: str, keys: Sequence[str]) -> str:
         """The main value of R, L or C, bare or under one of these keys. Call `options` next."""
         bare, self._named = assignments(self.rest)
         bare = re.sub(r"(?i)\snoiseless\b", "", bare).strip()
         texts = [*filter(None, [bare]), *(self._named.pop(k) for k in keys if k in self._named)]
         if len(texts) != 1:
-            require_known(self._named.keys() & {"q", "flux"}, ())
             raise InputError(f"expected two nodes and one {quantity}")
-        if re.fullmatch(r"[\w.]+(\s+[\w.+-]+)+", texts[0]):
+        if is_several_values(texts[0]):
             raise InputError(f"expected two nodes and one {quantity}, not {texts[0]!r} after them")
-        return self.scope.number(texts[0])
+        return texts[0]
 
     def options(self, *keys: str, ignored: Collection[str]) -> dict[str, float]:
         """The `NAME=VALUE` pairs that came with `value`."""

@@ -34,7 +34,7 @@ from voltloom.model.spice.statements import (
 from voltloom.model.spice.words import require_known
 from voltloom.program.errors import InputError, Place, suggestion
 
-_CONDITION = re.compile(r"(?i)[\s,]*([vi])\s*\(\s*(\S+?)\s*\)\s*=?\s*(\{[^{}]*\}|'[^']*'|\S+)")
+_CONDITION = re.compile(r"(?i)([vi])\s*+\(\s*+(\S{1,200}?)\s*+\)\s*+=?\s*+(\{[^{}]*\}|'[^']*'|\S+)")
 
 
 def read_netlist(
@@ -152,7 +152,7 @@ class _Flattened:
         return Scope(block, caller.settings, caller, f"{name}.", ports, values)
 
     def _conditions(self, card: Card, scope: Scope) -> None:
-        if rest := _CONDITION.sub("", card.rest).strip():
+        if rest := _CONDITION.sub("", card.rest).replace(",", " ").strip():
             raise InputError(f"expected v(NODE)=VALUE, not {rest!r}")
         for kind, name, text in _CONDITION.findall(card.rest):
             value = scope.number(text.rstrip(","))

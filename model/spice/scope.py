@@ -92,7 +92,9 @@ class Scope:
     def number(self, text: str) -> float:
         term = self.term(text)
         if not isinstance(term, float):
-            raise InputError(f"{text} varies during the run, but only a B source's value may")
+            raise InputError(
+                f"{text} varies during the run, which only a resistance or a B source may"
+            )
         return term
 
     def outwards(self) -> Iterator[Scope]:

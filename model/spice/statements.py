@@ -92,7 +92,7 @@ def read_settings(top: Scope) -> None:
 
 def _options(card: Card, top: Scope) -> None:
     """Most options tune SPICE's own solver, and mean nothing here."""
-    given = dict(re.findall(r"(\w+)\s*=\s*(\{[^{}]*\}|\S+)", card.rest.lower()))
+    given = dict(re.findall(r"\b(\w++)\s*+=\s*(\{[^{}]*\}|\S+)", card.rest.lower()))
     if "temp" in given:
         top.settings.celsius = top.number(given["temp"])
     if "tnom" in given:

@@ -25,6 +25,11 @@ def words(text: str) -> list[str]:
     return found
 
 
+def is_several_values(text: str) -> bool:
+    """Tells `1 k` or `node 1k`, where one value was expected, from an expression like `a - 1`."""
+    return re.fullmatch(r"\s*[+-]?[\w.]+(\s+[\w.][\w.+-]*)+\s*", text) is not None
+
+
 def listed(items: Iterable[str]) -> list[str]:
     """Words that come in pairs or lists, where `1,2` is two of them."""
     return [part for word in items for part in ([word] if word[0] in "{'" else word.split(","))]

@@ -64,6 +64,13 @@ def test_initial_conditions(read):
     assert next(iter(case.circuit)).ic == 4
 
 
+def test_an_initial_condition_that_is_not_used_is_reported(read, caplog):
+    read("C1 a 0 1 ic=2", ".tran 1 2 uic")
+    assert not caplog.text
+    read("C1 a 0 1 ic=2", ".tran 1 2")
+    assert "test.cir:2: warning: ic=" in caplog.text
+
+
 def test_probes_keep_their_order_and_spelling(read):
     case = read(
         "R1 a b 1",
