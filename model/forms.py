@@ -9,6 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from voltloom.program.builder import Value
@@ -110,7 +111,8 @@ class Mode(Symbol):
 
     `rule` gives the right piece from the circuit's values and the piece that they were solved
     with. A `natural` mode follows the element's own voltage or current, as a diode's does; the
-    others are gates.
+    others are gates. Leaving or entering piece 0 is a switching. The other pieces must meet one
+    another without a jump.
     """
 
     count: int
@@ -153,6 +155,11 @@ class Linear:
     def symbols(self) -> tuple[Symbol, ...]:
         return tuple(dict.fromkeys(term.symbol for term in self.terms if term.symbol))
 
+    @cached_property
+    def key(self) -> frozenset[tuple[Term, float]]:
+        """Equal for equal forms."""
+        return frozenset(self.terms.items())
+
     def __add__(self, other: Linear | float) -> Linear:
         terms = dict(self.terms)
         for term, weight in as_form(other).terms.items():
@@ -189,6 +196,15 @@ def as_form(value: Linear | float) -> Linear:
     if isinstance(value, Linear):
         return value
     return Linear({Term(None): float(value)} if value else {})
+
+
+def weighted_sum(parts: Iterable[tuple[float, Linear]]) -> Linear:
+    """The sum of many scaled forms, in time proportional to their length."""
+    terms: dict[Term, float] = {}
+    for scale, form in parts:
+        for term, weight in form.terms.items():
+            terms[term] = terms.get(term, 0.0) + scale * weight
+    return Linear({term: weight for term, weight in terms.items() if weight})
 
 
 ZERO = as_form(0.0)

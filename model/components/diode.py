@@ -106,6 +106,8 @@ class Diode(TwoTerminal):
             if not reverse:
                 return ahead
             behind = total(less(now[v], -knee) for knee in reverse)
+            if len(reverse) > 1:
+                behind = gate(behind, less(now.i(self.name), 0.0))
             return ahead + gate(behind + len(forward), behind)
 
         lines = [*forward.values(), *(Segment(-volts, ohms) for volts, ohms in reverse.values())]

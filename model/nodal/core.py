@@ -1,0 +1,157 @@
+"""The part of the matrix that changes, and its factorisation inside the step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from voltloom.model.forms import Choice, Formula, Mode, Symbol
+from voltloom.model.nodal.elimination import CANCELLED, Elimination, Row
+from voltloom.model.nodal.sums import Name, add, combine
+from voltloom.program.builder import Signal, Value
+from voltloom.program.formats import Floats
+
+
+class Slope(NamedTuple):
+    """A formula's derivative by one of the things it reads; with None, its tangent's offset."""
+
+    formula: Formula
+    by: Symbol | None
+
+
+Coefficient: TypeAlias = Choice | Slope | None
+"""What changes the matrix. None is the constant 1."""
+
+Element: TypeAlias = dict[Coefficient, float]
+
+_SAMPLES = 24
+
+
+class Equation(NamedTuple):
+    """`sum(elements[x] x) + sum(c * known[c]) = 0`, naturally solved for `diagonal`."""
+
+    diagonal: Symbol
+    elements: dict[Symbol, Element]
+    known: dict[Coefficient, Name]
+
+
+class Core:
+    """Equations with changing coefficients, in a pivot order that is fixed when compiling.
+
+    The order comes from eliminating a sample of switch states side by side: all open, all closed
+    and random ones. A pivot must be sound in each.
+    """
+
+    def __init__(
+        self, equations: Sequence[Equation], values: Callable[[Choice], Sequence[float]]
+    ) -> None:
+        sampler = _Sampler(values)
+        rows = {
+            Row({x: sampler.element(e) for x, e in each.elements.items()}, {}, each.diagonal): each
+            for each in equations
+        }
+        pivots = list(Elimination(rows).pivots(rows))
+        self.columns = {pivot.column: number for number, pivot in enumerate(pivots)}
+        self.known = [rows[pivot.row].known for pivot in pivots]
+        self._matrix = [
+            {self.columns[x]: element for x, element in rows[pivot.row].elements.items()}
+            for pivot in pivots
+        ]
+        self._restore_symmetry()
+
+    def solve(
+        self, coefficient: Callable[[Coefficient], Value], value: Callable[[Name], Value]
+    ) -> list[Value]:
+        """The value of each of the `columns`."""
+        below, inverses, above = self._factorise(coefficient)
+        forward: list[Value] = []
+        for known, multipliers in zip(self.known, below, strict=True):
+            terms = [
+                value(name) * coefficient(c) if c else value(name) for c, name in known.items()
+            ]
+            forward.append(add([*terms, *(m * forward[k] for k, m in multipliers.items())]))
+        solution: list[Value] = [0.0] * len(forward)
+        for k in reversed(range(len(forward))):
+            terms = [ratio * solution[j] for j, ratio in above[k].items()]
+            solution[k] = add([inverses[k] * forward[k], *terms])
+        return solution
+
+    def _factorise(
+        self, coefficient: Callable[[Coefficient], Value]
+    ) -> tuple[list[dict[int, Value]], list[Value], list[dict[int, Value]]]:
+        """LDU, with every factor negated so that substitution only adds.
+
+        Where the matrix is symmetric, both halves are written as the same operations, which the
+        program then shares.
+        """
+        rows = [
+            {j: [combine((w, coefficient(c)) for c, w in e.items())] for j, e in row.items()}
+            for row in self._matrix
+        ]
+        users: list[dict[int, None]] = [{} for _ in rows]
+        for i, row in enumerate(rows):
+            for j in row:
+                users[j][i] = None
+        below: list[dict[int, Value]] = [{} for _ in rows]
+        inverses, above = [], []
+        for k, row in enumerate(rows):
+            inverses.append(-1.0 / add(row.pop(k)))
+            across = {j: add(terms) for j, terms in row.items()}
+            down = {i: add(rows[i].pop(k)) for i in users[k] if i > k}
+            above.append({j: entry * inverses[k] for j, entry in across.items()})
+            mirrored = {i for i, entry in down.items() if _same(entry, across.get(i))}
+            for i, entry in down.items():
+                below[i][k] = entry * inverses[k]
+                for j, other in across.items():
+                    swap = j < i and i in mirrored and j in mirrored
+                    update = above[k][j] * entry if swap else below[i][k] * other
+                    rows[i].setdefault(j, []).append(update)
+                    users[j][i] = None
+        return below, inverses, above
+
+    def _restore_symmetry(self) -> None:
+        """Makes one of two mirrored elements that differ only by rounding."""
+        for i, row in enumerate(self._matrix):
+            for j, element in row.items():
+                if j < i and _alike(element, mirror := self._matrix[j].get(i, {})):
+                    row[j] = mirror
+
+
+def _alike(first: Element, second: Element) -> bool:
+    return first.keys() == second.keys() and all(
+        abs(weight - second[c]) <= 2 * CANCELLED * abs(weight) for c, weight in first.items()
+    )
+
+
+def _same(first: Value, second: Value | None) -> bool:
+    if isinstance(first, Signal):
+        return isinstance(second, Signal) and first.node == second.node
+    return first == second
+
+
+class _Sampler:
+    """Gives each coefficient a value in each of some states, the same on every compile."""
+
+    def __init__(self, values: Callable[[Choice], Sequence[float]]) -> None:
+        self._values = values
+        self._random = np.random.default_rng(0)
+        self._pieces: dict[Mode, list[int]] = {}
+        self._drawn: dict[Coefficient, Floats] = {None: np.ones(_SAMPLES)}
+
+    def element(self, element: Mapping[Coefficient, float]) -> Floats:
+        for coefficient in element:
+            if coefficient is not None and coefficient not in self._drawn:
+                self._drawn[coefficient] = self._draw(coefficient)
+        return np.asarray(sum(weight * self._drawn[c] for c, weight in element.items()))
+
+    def _draw(self, coefficient: Choice | Slope) -> Floats:
+        if isinstance(coefficient, Slope):
+            return np.append(0.0, self._random.normal(size=_SAMPLES - 1))
+        mode = coefficient.mode
+        if mode not in self._pieces:
+            closed = self._random.integers(2, size=_SAMPLES - 2)
+            pieces = closed * self._random.integers(1, mode.count, size=_SAMPLES - 2)
+            self._pieces[mode] = [0, mode.count - 1, *pieces]
+        return np.array(self._values(coefficient))[self._pieces[mode]]

@@ -1,0 +1,148 @@
+"""One solution of a network: with numbers for the start, with signals inside the step."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from voltloom.model.equations import Equations, Reading
+from voltloom.model.forms import Choice, Context, Formula, Linear, Mode, Symbol
+from voltloom.model.nodal.core import Coefficient, Slope
+from voltloom.model.nodal.network import Network
+from voltloom.model.nodal.sums import Name, add, combine
+from voltloom.program.builder import Signal, Value
+from voltloom.program.elementary import divide
+from voltloom.program.functions import equal, gate, less, unless
+
+# The step of a difference quotient: about the root of the precision, and never zero.
+_RELATIVE_STEP = 2.0**-26
+_LEAST_STEP = 2.0**-36
+
+_NEWTON_TOLERANCE = 1e-4
+_NEWTON_FLOOR = 1e-9
+
+
+class Instant(Reading):
+    """Works out each value when it is first asked for.
+
+    `inputs` holds histories, sources, delays and registers, and `pieces` the modes. A looped
+    formula is replaced by its tangent at the `guesses` for what it reads, or with no guesses by 0.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        time: Value,
+        inputs: Mapping[Name, Value],
+        pieces: Mapping[Mode, Value],
+        guesses: Mapping[Symbol, Value],
+    ) -> None:
+        super().__init__(network.equations, time)
+        self.network = network
+        self.pieces = pieces
+        self.guesses = guesses
+        self._values: dict[Name, Value] = {None: 1.0, **inputs}
+        self._coefficients: dict[Coefficient, Value] = {None: 1.0}
+
+    def __getitem__(self, form: Linear) -> Value:
+        if form.key in self.network.controls:
+            return self.value(self.network.controls[form.key])
+        parts: dict[Choice | None, list[tuple[float, Value]]] = {}
+        for (symbol, choice), weight in form.terms.items():
+            parts.setdefault(choice, []).append((weight, self.value(symbol)))
+        return add(
+            [combine(t) * self.coefficient(c) if c else combine(t) for c, t in parts.items()]
+        )
+
+    def value(self, name: Name) -> Value:
+        """The value of a symbol or of one of the network's sums."""
+        sums, values = self.network.sums, self._values
+        pending = [name]  # a stack, because sums nest deeper than Python's calls may
+        while pending:
+            top = pending[-1]
+            if top in values:
+                pending.pop()
+            elif top not in sums:
+                values[top] = self._solved(top)
+            elif missing := [each for each in sums[top] if each not in values]:
+                pending += missing
+            else:
+                values[top] = combine((weight, values[each]) for each, weight in sums[top].items())
+        return values[name]
+
+    def coefficient(self, coefficient: Coefficient) -> Value:
+        if coefficient not in self._coefficients:
+            if isinstance(coefficient, Choice):
+                values = self.network.values(coefficient)
+                self._coefficients[coefficient] = _chosen(values, self.pieces[coefficient.mode])
+            elif coefficient is not None:
+                self._coefficients |= self._tangent(coefficient.formula)
+        return self._coefficients[coefficient]
+
+    def ruled(self, mode: Mode) -> Value:
+        """The piece that this solution says a mode should be on."""
+        return mode.rule(self, self.pieces[mode])
+
+    def better_guesses(self) -> dict[Symbol, Value]:
+        return {x: self.value(x) for symbols in self.network.looped.values() for x in symbols}
+
+    def off_tangent(self, formula: Formula) -> Value:
+        """1 if a looped formula's true value is far from the one that was solved with."""
+        true, used = formula.expression(self), self.value(formula)
+        allowed = _NEWTON_TOLERANCE * (abs(true) + abs(used)) + _NEWTON_FLOOR
+        return 1.0 - less(abs(true - used), allowed)
+
+    @cached_property
+    def _core(self) -> list[Value]:
+        return self.network.core.solve(self.coefficient, self.value)
+
+    def _solved(self, name: Name) -> Value:
+        if isinstance(name, Formula) and name not in self.network.looped:
+            return name.expression(self)
+        assert isinstance(name, Symbol)
+        return self._core[self.network.core.columns[name]]
+
+    def _tangent(self, formula: Formula) -> dict[Coefficient, Value]:
+        """By differences, so that a formula may be any function at all."""
+        symbols = self.network.looped[formula]
+        if not self.guesses:
+            return {Slope(formula, symbol): 0.0 for symbol in (None, *symbols)}
+        forms = self.equations.reads[formula]
+        point = {form.key: self.guesses[x] for form, x in zip(forms, symbols, strict=True)}
+        height = formula.expression(_Point(self.equations, self.time, point))
+        tangent: dict[Coefficient, Value] = {}
+        offset = [height]
+        for (key, guess), symbol in zip(point.items(), symbols, strict=True):
+            moved = guess + (abs(guess) * _RELATIVE_STEP + _LEAST_STEP)
+            beside = formula.expression(_Point(self.equations, self.time, {**point, key: moved}))
+            tangent[Slope(formula, symbol)] = slope = divide(beside - height, moved - guess)
+            offset.append(-(slope * guess))
+        return {**tangent, Slope(formula, None): add(offset)}
+
+
+class _Point(Reading):
+    """Given values for the forms that one formula reads."""
+
+    def __init__(self, equations: Equations, time: Value, values: Mapping[object, Value]) -> None:
+        super().__init__(equations, time)
+        self._values = values
+
+    def __getitem__(self, form: Linear) -> Value:
+        return self._values[form.key]
+
+
+def guesses_from(now: Context, network: Network) -> dict[Symbol, Value]:
+    """The guesses that any other solution of the same circuit gives."""
+    return {
+        symbol: now[form]
+        for formula, symbols in network.looped.items()
+        for symbol, form in zip(symbols, network.equations.reads[formula], strict=True)
+    }
+
+
+def _chosen(values: Sequence[float], piece: Value) -> Value:
+    if not isinstance(piece, Signal):
+        return values[int(piece)]
+    on = [piece] if len(values) == 2 else [equal(piece, n) for n in range(1, len(values))]
+    terms = [gate(value, chosen) for value, chosen in zip(values[1:], on, strict=True) if value]
+    return add([unless(values[0], piece), *terms] if values[0] else terms)

@@ -1,0 +1,129 @@
+"""Initial conditions: the circuit at t = 0, and the histories that the first step needs."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from voltloom.model.case import Case, GivenConditions, SteadyState
+from voltloom.model.equations import Equations
+from voltloom.model.forms import Context, Delay, Linear, Mode, Store, Symbol
+from voltloom.model.nodal.instant import Instant
+from voltloom.model.nodal.network import Network
+from voltloom.model.nodal.rest import operating_point
+from voltloom.model.nodal.settle import inputs_at, number, settle
+from voltloom.model.nodal.steady import steady_state
+from voltloom.model.nodal.sums import Name
+from voltloom.program.builder import Value
+from voltloom.program.errors import InputError
+
+_FIRST_STEPS = 4  # of backward Euler, which take the stores through the first half step
+_MOMENT = 1e-4  # of a step: long enough to solve for, and short enough to be no time at all
+
+
+@dataclass(frozen=True)
+class Beginning:
+    """Where a run starts. `gain` is the companions', and `histories` go with it.
+
+    Before t = 0, a delay's quantity was its `level` plus its `phasor`, turning at `radians_s`.
+    """
+
+    now: Context
+    gain: float
+    histories: Mapping[Store, float]
+    pieces: Mapping[Mode, Value]
+    levels: Mapping[Delay, float]
+    phasors: Mapping[Delay, complex] = field(default_factory=dict)
+    radians_s: float = 0.0
+
+    def past(self, delay: Delay, time_s: float) -> float:
+        """What a delay's quantity was at or before t = 0."""
+        if time_s == 0:
+            return number(self.now[delay.quantity])
+        swing = self.phasors.get(delay, 0j) * cmath.exp(1j * self.radians_s * time_s)
+        return self.levels[delay] + swing.real
+
+
+def begin(case: Case, equations: Equations, step_s: float) -> Beginning:
+    """The initial conditions that a case asks for."""
+    if isinstance(case.start, SteadyState):
+        return _steady_state(equations, case.start.frequency_hz, step_s)
+    held = _node_voltages(case, equations)
+    if isinstance(case.start, GivenConditions):
+        levels = dict.fromkeys(equations.delays, 0.0)
+        stored = {store: _given(store, held) for store in equations.stores}
+        now = _first_moment(equations, stored, levels, step_s)
+    else:
+        now = operating_point(equations, held, inputs_at(equations, 0.0))
+        levels = {delay: number(now[delay.quantity]) for delay in equations.delays}
+        stored = _quantities(now)
+    # A trapezoidal history is the quantity half a step on. Backward Euler gets there without
+    # handing on the rates of fast modes, which would ring.
+    later = now
+    network = Network(equations, 2 * _FIRST_STEPS / step_s)
+    for done in range(_FIRST_STEPS):
+        time_s = (done + 1) * step_s / (2 * _FIRST_STEPS)
+        inputs = inputs_at(equations, time_s) | _memory(network, stored, levels)
+        later = settle(network, time_s, inputs, after=later, gates=False)
+        stored = _quantities(later)
+    return Beginning(now, 2 / step_s, stored, later.pieces, levels)
+
+
+def _node_voltages(case: Case, equations: Equations) -> dict[Symbol, float]:
+    held = {}
+    for name, volts in case.node_voltages.items():
+        try:
+            held |= dict.fromkeys(equations.v(name).symbols, volts)
+        except InputError as error:
+            raise InputError(f"initial condition: {error.cause}", case.places.get(name)) from None
+    return held
+
+
+def _given(store: Store, held: Mapping[Symbol, float]) -> float:
+    if store.initial is not None:
+        return store.initial
+    terms = store.quantity.terms.items()
+    return sum((weight * held.get(term.symbol, 0.0) for term, weight in terms if term.symbol), 0.0)
+
+
+def _memory(
+    network: Network, stored: Mapping[Store, float], levels: Mapping[Delay, float]
+) -> dict[Name, Value]:
+    memory: dict[Name, Value] = {network.history[store]: q for store, q in stored.items()}
+    memory.update(levels.items())
+    return memory
+
+
+def _quantities(now: Instant) -> dict[Store, float]:
+    return {store: number(now[store.quantity]) for store in now.equations.stores}
+
+
+def _first_moment(
+    equations: Equations,
+    given: Mapping[Store, float],
+    levels: Mapping[Delay, float],
+    step_s: float,
+) -> Instant:
+    """The circuit just after any jump that the given conditions force, at t = 0."""
+    network = Network(equations, 1 / (_MOMENT * step_s))
+    inputs = inputs_at(equations, 0.0)
+    first = settle(network, 0.0, inputs | _memory(network, given, levels))
+    once = _quantities(first)
+    second = settle(network, 0.0, inputs | _memory(network, once, levels), after=first)
+    # The first moment took the jump, and the second shows the drift. Start one moment early.
+    early = {store: 3 * once[store] - 2 * q for store, q in _quantities(second).items()}
+    inputs |= _memory(network, early, levels)
+    return Instant(network, 0.0, inputs, second.pieces, second.guesses)
+
+
+def _steady_state(equations: Equations, frequency_hz: float, step_s: float) -> Beginning:
+    now = steady_state(equations, frequency_hz, step_s)
+    # With this gain in place of 2/h, the trapezoidal rule is exact at this one frequency.
+    radians_s = 2 * math.pi * frequency_hz
+    gain = radians_s / math.tan(radians_s * step_s / 2)
+    histories = {s: number(now[s.quantity + Linear.of(s) / gain]) for s in equations.stores}
+    levels = {delay: now.level(delay.quantity) for delay in equations.delays}
+    phasors = {delay: now.phasor(delay.quantity) for delay in equations.delays}
+    return Beginning(now, gain, histories, now.pieces, levels, phasors, radians_s)

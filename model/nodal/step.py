@@ -1,0 +1,194 @@
+"""Writing the step.
+
+1. Gates move, before anything that depends on them is solved.
+2. The network is solved. Diodes and looped formulas are corrected, and it is solved again.
+3. Each history moves on to half a step past the new time. The trapezoidal rule does that along
+   the present rate. After a switching or a source's corner that rate would ring, so backward
+   Euler takes the half step instead: one more substitution, through the same factors.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TypeAlias
+
+from voltloom.model.case import Case
+from voltloom.model.equations import Equations
+from voltloom.model.forms import Expression, Mode
+from voltloom.model.nodal.delays import Ring
+from voltloom.model.nodal.instant import Instant, guesses_from
+from voltloom.model.nodal.network import Network
+from voltloom.model.nodal.settle import number
+from voltloom.model.nodal.start import begin
+from voltloom.model.nodal.sums import Name, add
+from voltloom.program.builder import Builder, Signal, StateSignal, Value
+from voltloom.program.functions import equal, gate, less, minimum, seldom, select
+from voltloom.program.graph import Program
+
+LEAST_SOLVES = 2
+"""One solve finds the diodes that must move, and the next has them moved."""
+
+Tally: TypeAlias = Callable[[Instant, Value], Value]
+"""The next value of a state that starts at 0, from the step's solution and its present value."""
+
+
+def write_step(
+    case: Case,
+    equations: Equations,
+    step_s: float,
+    probes: Mapping[str, Expression],
+    *,
+    solves: int = LEAST_SOLVES,
+    tallies: Mapping[str, Tally] | None = None,
+) -> Program:
+    """The nodal method's program, not yet optimised.
+
+    A circuit with no diodes and no looped formulas is solved once, whatever `solves` is.
+    """
+    writer = _Writer(case, equations, step_s)
+    now = writer.solve(solves)
+    writer.carry(now)
+    for name, probe in probes.items():
+        writer.step.output(name, probe(now), number(probe(writer.start.now)) + 0.0)
+    for name, tally in (tallies or {}).items():
+        state = writer.step.state(name)
+        state.next = tally(now, state)
+    return writer.step.build()
+
+
+class _Writer:
+    """The states of one program, and the inputs that they give the network."""
+
+    def __init__(self, case: Case, equations: Equations, step_s: float) -> None:
+        self.equations = equations
+        self.step_s = step_s
+        self.start = start = begin(case, equations, step_s)
+        self.network = network = Network(equations, start.gain)
+        network.fold()
+        self.drivers = network.drivers()
+        self.step = step = Builder()
+
+        # Time is a product, never a sum, so no error builds up.
+        steps = step.state("solver.steps")
+        steps.next = self.count = steps + 1.0
+        self.time = self.count * step_s
+
+        self.histories = {
+            store: step.state(f"{store.name}.history", value)
+            for store, value in start.histories.items()
+        }
+        self.pieces = {m: step.state(m.name, number(piece)) for m, piece in start.pieces.items()}
+        self.guesses = {
+            symbol: step.state(f"{symbol.name}.guess{n}", number(guess))
+            for n, (symbol, guess) in enumerate(guesses_from(start.now, network).items())
+        }
+        self.registers = {
+            each: (step.state if each.update else step.input)(each.name, each.initial)
+            for each in equations.registers
+        }
+        self.rings = {
+            delay: Ring(step, delay, self.count, step_s, partial(start.past, delay))
+            for delay in equations.delays
+        }
+        self.late_gates: dict[Mode, StateSignal] = {}
+        self.inputs: dict[Name, Value] = {network.history[s]: h for s, h in self.histories.items()}
+        self.inputs.update(self.registers.items())
+        self.inputs.update((delay, ring.value) for delay, ring in self.rings.items())
+        self.inputs.update((each, each.waveform.at(self.time)) for each in equations.sources)
+
+    def solve(self, solves: int) -> Instant:
+        """The circuit at the end of the step."""
+        natural = [mode for mode in self.equations.modes if mode.natural]
+        pieces = {mode: seldom(self.pieces[mode]) for mode in natural} | self._gates()
+        now = Instant(self.network, self.time, self.inputs, pieces, self.guesses)
+        for _ in range(solves - 1 if natural or self.network.looped else 0):
+            pieces = pieces | {mode: seldom(now.ruled(mode)) for mode in natural}
+            now = Instant(self.network, self.time, self.inputs, pieces, now.better_guesses())
+        return now
+
+    def carry(self, now: Instant) -> None:
+        """Gives every state the value that the next step needs."""
+        for mode, piece in self.pieces.items():
+            piece.next = now.pieces[mode]
+        for mode, wanted in self.late_gates.items():
+            wanted.next = now.ruled(mode)
+        for symbol, guess in now.better_guesses().items():
+            self.guesses[symbol].next = guess
+        for delay, ring in self.rings.items():
+            ring.feed(now[delay.quantity])
+        for register, held in self.registers.items():
+            if register.update and isinstance(held, StateSignal):
+                held.next = register.update(now, held)
+        if self.histories:
+            self._carry_histories(now)
+
+    def _gates(self) -> dict[Mode, Value]:
+        """A gate that senses the switched circuit acts on what the step before found."""
+        early = set(self.network.early_gates())
+        ahead = Instant(self.network, self.time, self.inputs, self.pieces, self.guesses)
+        pieces = {}
+        for mode in self.equations.modes:
+            if mode in early:
+                pieces[mode] = seldom(ahead.ruled(mode))
+            elif not mode.natural:
+                first = number(mode.rule(self.start.now, self.start.pieces[mode]))
+                self.late_gates[mode] = self.step.state(f"{mode.name}.next", first)
+                pieces[mode] = seldom(self.late_gates[mode])
+        return pieces
+
+    def _carry_histories(self, now: Instant) -> None:
+        pairs = [_openness(mode, now.pieces[mode], old) for mode, old in self.pieces.items()]
+        jolted = _any_differ([*pairs, *self._corners()])
+        change = {store: now.value(name) for store, name in self.network.change.items()}
+        if not isinstance(jolted, Signal):
+            for store, history in self.histories.items():
+                history.next = history + change[store]
+            return
+        present = {
+            store: history + 0.5 * change[store] for store, history in self.histories.items()
+        }
+        inputs = {self.network.history[store]: quantity for store, quantity in present.items()}
+        later = self._half_a_step_on(now, inputs, jolted)
+        for store, history in self.histories.items():
+            rest = select(jolted, later.value(self.network.change[store]), change[store])
+            history.next = present[store] + 0.5 * rest
+
+    def _half_a_step_on(self, now: Instant, present: dict[Name, Value], jolted: Signal) -> Instant:
+        """Its inputs are zero unless it is needed, which lets software skip it."""
+        time = self.time + self.step_s / 2
+        inputs = {name: value for name, value in self.inputs.items() if name in self.drivers}
+        inputs |= present
+        quiet: dict[Name, Value] = {n: seldom(gate(value, jolted)) for n, value in inputs.items()}
+        time = seldom(gate(time, jolted))
+        for source in self.equations.sources:
+            if source in self.drivers:
+                quiet[source] = source.waveform.at(time)
+        return Instant(self.network, time, quiet, now.pieces, now.guesses)
+
+    def _corners(self) -> list[tuple[Value, Value]]:
+        """How many corners the sources that drive the stores have passed, now and a step ago."""
+        driving = [source.waveform for source in self.equations.sources if source in self.drivers]
+        passed = add([waveform.corners_before(self.time) for waveform in driving])
+        if not isinstance(passed, Signal):
+            return []
+        first = sum(number(waveform.corners_before(0.0)) for waveform in driving)
+        before = self.step.state("solver.corners", first)
+        before.next = passed
+        return [(passed, before)]
+
+
+def switches(mode: Mode, first: Value, second: Value) -> Value:
+    """1 if going from one piece to the other is a switching."""
+    return _any_differ([_openness(mode, first, second)])
+
+
+def _openness(mode: Mode, first: Value, second: Value) -> tuple[Value, Value]:
+    if mode.count == 2:
+        return first, second
+    return minimum(first, 1.0), minimum(second, 1.0)
+
+
+def _any_differ(pairs: Iterable[tuple[Value, Value]]) -> Value:
+    same = [equal(first, second) for first, second in pairs]
+    return less(add(same), len(same))

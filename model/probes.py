@@ -1,0 +1,56 @@
+"""From the names of probes to the expressions that they record."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from voltloom.model.case import Case
+from voltloom.model.equations import Equations
+from voltloom.model.forms import Expression, Linear
+from voltloom.program.errors import InputError, suggestion
+
+_PROBE = re.compile(r"(?i)([vi])\s*\(\s*(\S.*?)\s*\)")
+
+
+def resolve_probes(
+    case: Case, equations: Equations, names: Sequence[str] | None = None
+) -> dict[str, Expression]:
+    """Each probe under its own spelling: these, else the case's, else every node's voltage."""
+    if not (names or case.probes):
+        nodes = equations.nodes.values()
+        return {f"v({node.name})": reading(Linear.of(node)) for node in nodes}
+    named = {_folded(name): expression for name, expression in case.named_probes.items()}
+    probes = {}
+    for name in names or case.probes:
+        try:
+            expression = named.get(_folded(name)) or _plain(name, case, equations)
+            equations.forms_read(lambda now, _, probe=expression: probe(now))  # type: ignore[misc]
+        except InputError as error:
+            place = None if names else case.places.get(name)
+            raise InputError(f"probe {name}: {error.cause}", place) from None
+        probes[name] = expression
+    return probes
+
+
+def reading(form: Linear) -> Expression:
+    """The expression that is just this form's value."""
+    return lambda now: now[form]
+
+
+def _folded(name: str) -> str:
+    return "".join(name.lower().split())
+
+
+def _plain(name: str, case: Case, equations: Equations) -> Expression:
+    match = _PROBE.fullmatch(name.strip())
+    if match is None:
+        known = [*case.named_probes, *(f"v({node.name})" for node in equations.nodes.values())]
+        hint = suggestion(name, known) or suggestion(f"v({name})", known)
+        raise InputError(f"expected v(NODE), v(NODE,NODE) or i(ELEMENT){hint}")
+    if match[1] in "iI":
+        return reading(equations.i(match[2]))
+    nodes = [node.strip() for node in match[2].split(",")]
+    if len(nodes) > 2 or not all(nodes):
+        raise InputError("a voltage is that of one node, or between two")
+    return reading(equations.v(*nodes))
