@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from voltloom.engines.engine import DivergenceError as DivergenceError
     from voltloom.flow.cases import load_case as load_case
     from voltloom.flow.prepare import prepare as prepare
+    from voltloom.hardware import compile as compile
+    from voltloom.hardware import export as export
     from voltloom.model.case import Case as Case
     from voltloom.model.circuit import Circuit as Circuit
     from voltloom.program.builder import Builder as Builder
@@ -18,7 +20,9 @@ if TYPE_CHECKING:
     from voltloom.program.errors import VoltloomError as VoltloomError
     from voltloom.results import Waveforms as Waveforms
     from voltloom.sched.machine import load_machine as load_machine
+    from voltloom.sched.scheduler import schedule as schedule
     from voltloom.simulate import run as run
+    from voltloom.verification import verify as verify
 
 _HOMES = {
     "Builder": "program.builder",
@@ -29,10 +33,14 @@ _HOMES = {
     "InputError": "program.errors",
     "VoltloomError": "program.errors",
     "Waveforms": "results",
+    "compile": "hardware",
+    "export": "hardware",
     "load_case": "flow.cases",
     "load_machine": "sched.machine",
     "prepare": "flow.prepare",
     "run": "simulate",
+    "schedule": "sched.scheduler",
+    "verify": "verification",
 }
 
 __all__ = list(_HOMES)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from voltloom.cli_hardware import compile_command, export, verify
 from voltloom.cli_options import echo_json
 from voltloom.cli_run import run
 from voltloom.cli_tools import tools
@@ -51,4 +52,7 @@ def main() -> None:
 
 
 main.add_command(run)
+main.add_command(compile_command)
+main.add_command(verify)
+main.add_command(export)
 main.add_command(tools)

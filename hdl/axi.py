@@ -11,6 +11,10 @@ from voltloom.hdl.buses import Transfer
 from voltloom.hdl.wires import Part, Wire, bit, bits
 from voltloom.sched.registers import BUS_BITS
 
+MANAGER_DRIVES = frozenset(
+    {"awaddr", "awvalid", "wdata", "wstrb", "wvalid", "bready", "araddr", "arvalid", "rready"}
+)
+
 _OKAY, _SLVERR = 0, 2
 _ALL_BYTES = (1 << BUS_BITS // 8) - 1
 _STATE = enum("IDLE", "ACCEPT", "TRANSFER", "RESPOND")

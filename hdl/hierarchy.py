@@ -16,7 +16,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from myhdl import ResetSignal, Signal, SignalType, ToVerilogWarning, block, toVerilog
+from myhdl import Signal, SignalType, ToVerilogWarning, block, toVerilog
 from myhdl._block import _Block
 from myhdl._extractHierarchy import _UserVerilogCode
 
@@ -117,7 +117,7 @@ def _ports(arguments: dict[str, Any], prefix: str = "") -> dict[str, Wire]:
 
 def _shape(value: Any) -> Hashable:
     if isinstance(value, SignalType):
-        return len(value), type(value), type(value.val)
+        return len(value), type(value.val).__name__
     if isinstance(value, list):
         return tuple(map(_shape, value))
     if _is_bundle(value):
@@ -127,8 +127,6 @@ def _shape(value: Any) -> Hashable:
 
 
 def _clone(value: Any) -> Any:
-    if isinstance(value, ResetSignal):
-        return ResetSignal(value.val, active=value.active, isasync=value.isasync)
     if isinstance(value, SignalType):
         return Signal(value.val)
     if isinstance(value, list):
@@ -156,7 +154,7 @@ def _tidy_names(parent: Part) -> None:
 
 
 def _convert(top: Part, name: str, ports: dict[str, Wire], has_images: bool) -> Module:
-    outputs = set()
+    outputs: set[str] = set()
 
     def declare_ports() -> None:
         top.argnames, top.argdict = list(ports), ports

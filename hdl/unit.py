@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from myhdl import always, block
 
@@ -99,7 +100,7 @@ class _Wiring:
         )
 
     def _instance(
-        self, name: str, design: Callable[..., Part], image: bool = False, **ports: object
+        self, name: str, design: Callable[..., Part], image: bool = False, **ports: Any
     ) -> Part:
         if image:
             return self.library.instance(
@@ -107,7 +108,7 @@ class _Wiring:
             )
         return self.library.instance(name, design, clk=self.clk, **ports)
 
-    def _controller(self, name: str, design: Callable[..., Part], **ports: object) -> Part:
+    def _controller(self, name: str, design: Callable[..., Part], **ports: Any) -> Part:
         layout = self._layout(name)
         program = Write(bit(), bits(index_bits(self.machine.program_words)), bits(layout.bits))
         self.programs[name] = program

@@ -57,6 +57,12 @@ class Program:
     outputs: tuple[int, ...] = ()
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """Of the states, then the inputs, then the memories."""
+        named: tuple[State | Input | Memory, ...] = (*self.states, *self.inputs, *self.memories)
+        return tuple(each.name for each in named)
+
+    @property
     def output_names(self) -> tuple[str, ...]:
         return tuple(self.states[index].name for index in self.outputs)
 

@@ -38,10 +38,8 @@ class _Checker:
         self.program, self.image, self.machine = program, image, image.machine
         self.terms: dict[Hashable, Term] = {}
         self.cycle = 0
-        names = [each.name for each in (*program.states, *program.inputs, *program.memories)]
-        self.require(
-            [each.name for each in image.symbols] == names, "its names are not the program's"
-        )
+        names = tuple(each.name for each in image.symbols)
+        self.require(names == program.names, "its names are not the program's")
         split = len(program.states) + len(program.inputs)
         self.scalars, self.tables = image.symbols[:split], image.symbols[split:]
         self.named = {(each.memory, each.word): index for index, each in enumerate(self.scalars)}
@@ -77,7 +75,8 @@ class _Checker:
 
     def check_initial_values(self) -> None:
         program = self.program
-        initial = [(each.initial,) for each in (*program.states, *program.inputs)]
+        initial: list[tuple[float, ...]] = [(state.initial,) for state in program.states]
+        initial += [(external.initial,) for external in program.inputs]
         initial += [memory.initial for memory in program.memories]
         seen: set[Word] = set()
         for symbol, values in zip(self.image.symbols, initial, strict=True):

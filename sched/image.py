@@ -4,17 +4,28 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from voltloom.program.errors import InputError, suggestion
-from voltloom.program.formats import WORD_BITS
+from voltloom.program.formats import WORD_BITS, Floats
 from voltloom.sched.isa import Instruction, WordFormat
 from voltloom.sched.machine import Controller, Machine
-from voltloom.sched.registers import BUS_BITS, BUS_MASK, AddressMap, Register, Space
+from voltloom.sched.registers import (
+    BUS_BITS,
+    BUS_MASK,
+    AddressMap,
+    Register,
+    Space,
+    bank_signature,
+    merge_signatures,
+)
 
 LENGTH, PERIOD = "length", "period"
 
@@ -49,7 +60,6 @@ def stores(machine: Machine) -> dict[str, Store]:
 
 class SymbolKind(StrEnum):
     STATE = "state"
-    OUTPUT = "output"  # a state that a run records
     INPUT = "input"  # or a parameter
     TABLE = "table"
 
@@ -69,11 +79,13 @@ class Image:
     """The first words of each memory; the rest do not matter, and are zero in files.
 
     `symbols` lists the program's states, then its inputs, then its tables, each in its own order.
+    `outputs` names the states that a run records.
     """
 
     machine: Machine
     contents: Mapping[str, tuple[int, ...]]
-    symbols: tuple[Symbol, ...]
+    symbols: tuple[Symbol, ...] = ()
+    outputs: tuple[str, ...] = ()
 
     @cached_property
     def stores(self) -> Mapping[str, Store]:
@@ -120,6 +132,27 @@ class Image:
         if controller is not None:
             yield from WordFormat.of(self.machine, controller).disassemble(self.contents[name])
 
+    @cached_property
+    def _kept(self) -> list[list[list[tuple[int, int]]]]:
+        """For each unit and each of its banks, the word and the number of each state in it."""
+        by_bank = defaultdict(list)
+        for number, symbol in enumerate(self.symbols):
+            if symbol.kind is SymbolKind.STATE:
+                by_bank[symbol.memory].append((symbol.word, number))
+        return [
+            [sorted(by_bank[f"{prefix}_{bank}"]) for bank in unit.bank_names]
+            for prefix, unit in self.machine.named_units
+        ]
+
+    def signature(self, states: Floats) -> int:
+        """What SIGNATURE reads after a step that leaves these values in the states."""
+        words = states.view(np.uint64).tolist()
+
+        def of_bank(kept: list[tuple[int, int]]) -> int:
+            return bank_signature((address, words[number]) for address, number in kept)
+
+        return merge_signatures(merge_signatures(map(of_bank, unit)) for unit in self._kept)
+
     @property
     def program_bits(self) -> int:
         programs = [store for store in self.stores.values() if store.controller]
@@ -133,4 +166,4 @@ class Image:
 
 def blank_image(machine: Machine) -> Image:
     """An image whose steps do nothing."""
-    return Image(machine, dict.fromkeys(stores(machine), (0,)), ())
+    return Image(machine, dict.fromkeys(stores(machine), (0,)))

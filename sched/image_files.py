@@ -88,13 +88,18 @@ class _Manifest(BaseModel):
     period_cycles: int
     files: list[_File]
     values: list[_Value]
+    outputs: list[str]
     machine: Machine
+
+
+def check_format(name: str) -> None:
+    if name not in FORMATS:
+        raise InputError(f"unknown format {name!r}; the formats are {', '.join(FORMATS)}")
 
 
 def image_files(image: Image, file_format: str = "mem") -> dict[str, str]:
     """The text of each file by name. The manifest comes last, and should be written last."""
-    if file_format not in FORMATS:
-        raise InputError(f"unknown format {file_format!r}; the formats are {', '.join(FORMATS)}")
+    check_format(file_format)
     texts, files = {}, []
     for store in image.stores.values():
         words, name = image.contents[store.name], f"{store.name}.{file_format}"
@@ -111,6 +116,7 @@ def image_files(image: Image, file_format: str = "mem") -> dict[str, str]:
         "period_cycles": image.period,
         "files": files,
         "values": [{**each._asdict(), "address": image.address(each)} for each in image.symbols],
+        "outputs": image.outputs,
         "machine": image.machine,
     }
     return texts | {MANIFEST: _Manifest.model_validate(manifest).model_dump_json(indent=1) + "\n"}
@@ -141,7 +147,7 @@ def read_image(folder: str | Path) -> Image:
         digits = re.findall(FORMATS[manifest.format].word_pattern, text, re.MULTILINE)
         contents[memory] = tuple(int(each, 16) for each in digits[: file.words_used])
     symbols = (Symbol(**value.model_dump(exclude={"address"})) for value in manifest.values)
-    return Image(manifest.machine, contents, tuple(symbols))
+    return Image(manifest.machine, contents, tuple(symbols), tuple(manifest.outputs))
 
 
 def _read(path: Path) -> str:

@@ -92,7 +92,8 @@ class Layout:
                 raise TooLargeError(machine, need, "more `program_words` or operators")
             contents[name] = words
         contents[LENGTH] = contents[PERIOD] = (placement.cycles,)
-        return Image(machine, contents, (*self._states, *self._inputs, *self._tables))
+        symbols = (*self._states, *self._inputs, *self._tables)
+        return Image(machine, contents, symbols, self._graph.program.output_names)
 
     def _preset(self, bank: int, word: int) -> tuple[str, int]:
         name = self._fabric.names[bank]
@@ -101,12 +102,10 @@ class Layout:
 
     def _lay_states(self) -> list[Symbol]:
         program, symbols = self._graph.program, {}
-        outputs = set(program.outputs)
         for index, hop in sorted(self._placement.keeps.items(), key=lambda each: each[1].cycle):
             state = program.states[index]
-            kind = SymbolKind.OUTPUT if index in outputs else SymbolKind.STATE
             home = self._preset(hop.link.target, to_word(state.initial))
-            symbols[index] = Symbol(state.name, kind, *home)
+            symbols[index] = Symbol(state.name, SymbolKind.STATE, *home)
         return [symbols[index] for index in sorted(symbols)]
 
     def _lay_presets(self) -> list[Symbol]:

@@ -14,6 +14,9 @@ BUS_MASK = (1 << BUS_BITS) - 1
 WORD_STRIDE_BITS = 3
 """Every word of every memory takes eight bytes of the address space."""
 
+STEP_GAP_CYCLES = 5
+"""Between steps that STEPS asks for, so that none starts after one that has diverged."""
+
 SIGNATURE_ROTATION = 7
 
 
@@ -31,7 +34,7 @@ class Register(IntEnum):
     MACHINE = 0x00  # the first 32 bits of the machine's hash
     STATUS = 0x04  # see `Status`; writing a 1 clears a sticky flag
     RUN = 0x08  # while 1, a step starts every PERIOD cycles
-    STEPS = 0x0C  # steps still to take back to back; write a number to take them
+    STEPS = 0x0C  # steps still to take, unpaced; write a number to take them
     LENGTH = 0x10  # cycles that a step takes; part of the image
     PERIOD = 0x14  # cycles in one step of real time; part of the image
     COUNT_LOW = 0x18  # steps completed without diverging; any write clears the count

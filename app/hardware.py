@@ -1,0 +1,164 @@
+"""Compiling a case for a machine, and writing images and Verilog."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from voltloom.files import PathLike, check_writable, drafts
+from voltloom.flow.cases import Overrides, Source, read_case
+from voltloom.flow.compilation import Compiled, compile_prepared
+from voltloom.flow.prepare import Prepared, prepare
+from voltloom.model.case import Case
+from voltloom.program.errors import CheckError, InputError
+from voltloom.progress import progress as show_progress
+from voltloom.quantities import format_time
+from voltloom.sched.image import blank_image
+from voltloom.sched.image_files import MANIFEST, check_format, image_files
+from voltloom.sched.listing import listing as disassembly
+from voltloom.sched.machine import DEFAULT_MACHINE, Machine, load_machine, presets
+from voltloom.simulate import seconds
+
+REPORT, LISTING, FILE_LIST = "report.json", "listing.txt", "files.f"
+
+
+class CaseOptions(TypedDict, total=False):
+    """The keywords that `compile`, `verify` and `export` share with `run`."""
+
+    machine: str | Path | Machine | None
+    step: str | float | None
+    stop: str | float | None
+    probes: Sequence[str] | None
+    overrides: Overrides | None
+    progress: bool
+
+
+class LateError(CheckError):
+    """A step takes longer than the time that it simulates."""
+
+    def __init__(self, compiled: Compiled) -> None:
+        advice = "use a longer --step or a larger machine, or keep the images with --allow-late"
+        super().__init__(f"not real time: {lateness(compiled)}; {advice}")
+        self.compiled = compiled
+
+
+def lateness(compiled: Compiled) -> str:
+    machine = compiled.machine
+    return (
+        f"a step of {format_time(compiled.prepared.step_s)} takes {compiled.schedule.cycles:,} "
+        f"cycles on {machine.name}, which is {format_time(compiled.shortest_step_s)} "
+        f"at {machine.clock_mhz:g} MHz"
+    )
+
+
+def compile(
+    case: Source,
+    folder: PathLike | None = None,
+    *,
+    format: str = "mem",
+    listing: bool = False,
+    depfile: PathLike | None = None,
+    allow_late: bool = False,
+    **options: Unpack[CaseOptions],
+) -> Compiled:
+    """Schedules a case on a machine. Given a folder, writes the images and a report into it.
+
+    A schedule that misses real time gets its report and no images, and raises `LateError`, unless
+    `allow_late` is set. With no folder, see `real_time` of the result.
+    """
+    check_format(format)
+    if folder is not None:
+        check_writable(Path(folder, MANIFEST))
+    compiled = compile_case(case, **options)[1]
+    if folder is None:
+        return compiled
+    texts = {REPORT: json.dumps(compiled.report(), indent=2) + "\n"}
+    if listing:
+        texts[LISTING] = disassembly(compiled.image)
+    if not (compiled.real_time or allow_late):
+        _write(_inside(folder, texts))
+        raise LateError(compiled)
+    files = _inside(folder, texts | image_files(compiled.image, format))
+    if depfile is not None:
+        files = {Path(depfile): _make_rule(Path(folder, MANIFEST), compiled.sources)} | files
+    _write(files)
+    return compiled
+
+
+def export(
+    case: Source | None,
+    folder: PathLike,
+    *,
+    prefix: str = "voltloom",
+    **options: Unpack[CaseOptions],
+) -> Compiled | None:
+    """Writes a machine's Verilog, whose top module is `<prefix>_core`, and its `.mem` images.
+
+    The images are the case's, or blank if there is none. `files.f` lists the Verilog files.
+    """
+    from voltloom.hdl.core import verilog
+
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", prefix):
+        raise InputError(f"the prefix {prefix!r} must be a letter, then letters, digits or _")
+    if case is None and any(options.get(key) for key in ("step", "stop", "probes", "overrides")):
+        raise InputError("a step, a stop time, probes and parameters need a case")
+    check_writable(Path(folder, MANIFEST))
+    compiled = None if case is None else compile_case(case, **options)[1]
+    image = compiled.image if compiled else blank_image(machine_of(options))
+    with show_progress("Generating Verilog", enabled=options.get("progress", False)):
+        modules = verilog(image.machine, prefix.rstrip("_"))
+    _write(_inside(folder, modules | {FILE_LIST: "\n".join(modules) + "\n"} | image_files(image)))
+    return compiled
+
+
+def machine_of(options: CaseOptions) -> Machine:
+    given = options.get("machine")
+    return load_machine(DEFAULT_MACHINE if given is None else given)
+
+
+def prepare_case(case: Source, options: CaseOptions) -> tuple[Case, Prepared, tuple[Path, ...]]:
+    """A case, its program for the machine, and the files that both were read from."""
+    if unknown := options.keys() - CaseOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    target, probes = machine_of(options).target, options.get("probes")
+    with show_progress("Compiling", enabled=options.get("progress", False)):
+        loaded, sources = read_case(case, options.get("overrides"))
+        prepared = prepare(
+            loaded,
+            target,
+            step_s=seconds(options.get("step"), "step"),
+            stop_s=seconds(options.get("stop"), "stop time"),
+            probes=[probes] if isinstance(probes, str) else probes or None,
+            fixed_step=True,
+        )
+    machine = options.get("machine")
+    if isinstance(machine, str | Path) and machine not in presets():
+        sources += (Path(machine),)
+    return loaded, prepared, sources
+
+
+def compile_case(case: Source, **options: Unpack[CaseOptions]) -> tuple[Case, Compiled]:
+    loaded, prepared, sources = prepare_case(case, options)
+    with show_progress("Scheduling", enabled=options.get("progress", False)) as advance:
+        return loaded, compile_prepared(prepared, machine_of(options), sources, advance)
+
+
+def _inside(folder: PathLike, texts: Mapping[str, str]) -> dict[Path, str]:
+    return {Path(folder, name): text for name, text in texts.items()}
+
+
+def _write(texts: Mapping[Path, str]) -> None:
+    with drafts() as files:
+        for path, text in texts.items():
+            files.path(path).write_text(text, "utf-8", newline="\n")
+
+
+def _make_rule(target: Path, sources: Sequence[Path]) -> str:
+    """Each source gets an empty rule too, so that make carries on when one is deleted."""
+    made, *needed = (
+        re.sub(r"([ #:])", r"\\\1", str(path)).replace("$", "$$") for path in (target, *sources)
+    )
+    return "".join([f"{made}: {' '.join(needed)}\n", *(f"{each}:\n" for each in needed)])
