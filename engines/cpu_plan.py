@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from voltloom.program.graph import Program
 from voltloom.program.ops import LEAVES, Op
 
-CHUNK_OPERATIONS = 1500
-"""The most in one function. LLVM's time grows faster than the length of a function."""
+CHUNK_OPERATIONS = 500
+"""The most in one function. Longer ones take LLVM longer for each operation, and spill more."""
 
 Chunk = tuple[int, ...]
 

@@ -6,6 +6,9 @@ from llvmlite import binding as llvm
 
 from voltloom.engines.cache import Entry
 
+# On straight-line arithmetic, higher levels only lengthen the compile.
+_SETTINGS = {"opt": 1, "reloc": "pic", "codemodel": "small", "jit": True}
+
 
 class Library:
     """The machine code of one module, for this processor. It lives as long as this object."""
@@ -15,9 +18,10 @@ class Library:
         llvm.initialize_native_asmprinter()
         triple, processor, features = llvm.get_process_triple(), *_host()
         machine = llvm.Target.from_triple(triple).create_target_machine(
-            cpu=processor, features=features, opt=2, reloc="pic", codemodel="small", jit=True
+            cpu=processor, features=features, **_SETTINGS
         )
-        entry = Entry("cpu", f"{llvm.llvm_version_info} {triple} {processor} {features}\n{source}")
+        compiler = (llvm.llvm_version_info, _SETTINGS, triple, processor, features)
+        entry = Entry("cpu", f"{compiler}\n{source}")
         code = entry.read()
         if code is None:
             module = llvm.parse_assembly(source)
