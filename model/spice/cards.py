@@ -18,8 +18,8 @@ MAX_CARD_CHARACTERS = 1_000_000
 MAX_INCLUDES = 1_000
 MAX_INCLUDE_DEPTH = 32
 
-# `$G_` and `$N_` begin node names in LTspice and PSpice, not comments.
-_COMMENT = re.compile(r"""("[^"]*")|^\s*[*#].*|;.*|(?:^|(?<=\s))(?:\$(?![GN]_)|//).*""")
+# `$G_` and `$N_` begin node names in LTspice and PSpice, not comments. Old libraries end in ^Z.
+_COMMENT = re.compile(r"""("[^"]*")|^\s*[*#].*|[;\x1a].*|(?:^|(?<=\s))(?:\$(?![GN]_)|//).*""")
 _AFTER_KEYWORD = re.compile(r"[\s(,]")
 _FILE_AND_SECTION = re.compile(r"""(?:"([^"]+)"|'([^']+)'|(\S+))(?:\s+(\S+))?""")
 _INCLUDES = frozenset({".include", ".inc", ".incl", ".lib"})

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 
-from voltloom.model.circuit import Circuit
-from voltloom.model.components import TwoTerminal
+from voltloom.model.circuit import Circuit, Component
+from voltloom.model.components import LosslessLine, TwoTerminal
 from voltloom.model.spice.cards import Card
 from voltloom.model.spice.formulas import Current, Term, Voltage, operate
 from voltloom.model.spice.mathematics import multiply
@@ -26,35 +26,37 @@ def read_probes(card: Card, scope: Scope, circuit: Circuit) -> Iterator[tuple[st
     analysis = card.keyword.partition("/")[2] or (items[0].lower() if items else "")
     if card.keyword != ".save" and analysis in _OTHER_ANALYSES:
         return
+    parts = {part.name.lower(): part for part in circuit if isinstance(part, TwoTerminal)}
+    nodes = {end.lower(): end for part in circuit for end in _ends(part) if end != "0"}
     for item in items:
         if item.lower() in ("all", "allv", "v(*)", "v(alias(*))"):
-            yield from ((f"v({node})", None) for node in _nodes(circuit))
+            yield from ((f"v({node})", None) for node in nodes.values())
         elif item.lower() in ("alli", "i(*)", "i(alias(*))"):
-            yield from ((f"i({c.name})", None) for c in circuit if isinstance(c, TwoTerminal))
+            yield from ((f"i({c.name})", None) for c in parts.values())
         elif not _NOT_PROBES.fullmatch(item):
-            yield _probe(item, scope, circuit)
+            yield _probe(item, scope, parts, nodes)
 
 
-def _nodes(circuit: Circuit) -> list[str]:
-    ends = [end for part in circuit if isinstance(part, TwoTerminal) for end in (part.a, part.b)]
-    return list({end.lower(): end for end in ends if end != "0"}.values())
+def _ends(part: Component) -> tuple[str, ...]:
+    if isinstance(part, LosslessLine):
+        return part.a, part.b, part.far_a, part.far_b
+    return (part.a, part.b) if isinstance(part, TwoTerminal) else ()
 
 
-def _probe(item: str, scope: Scope, circuit: Circuit) -> tuple[str, Term | None]:
+def _probe(
+    item: str, scope: Scope, parts: Mapping[str, TwoTerminal], nodes: Collection[str]
+) -> tuple[str, Term | None]:
     # ngspice calls a subcircuit's V1 `v.x1.v1`, and has two more ways to write a current.
     if match := re.fullmatch(r"(?i)i\([a-z]\.(x.*)\)|(?:[a-z]\.)?(.+)#branch|@(.+)\[id?\]", item):
         return item, Current(match[1] or match[2] or match[3])
+    kind, name = item[0].lower(), item[2:-1].strip().lower()
     if _PLAIN.fullmatch(item):
-        return item, None
-    if match := re.fullmatch(r"(?i)[pw]\(([^()]+)\)", item):
-        return item, _power(match[1].strip(), circuit)
+        part = parts.get(name) if kind == "v" and name not in nodes else None
+        return item, Voltage(part.a, part.b) if part else None
+    if re.fullmatch(r"(?i)[pw]\([^()]+\)", item):
+        if not (part := parts.get(name)):
+            raise InputError(f"there is no two-terminal element named {name}")
+        return item, operate(multiply, Voltage(part.a, part.b), Current(part.name))
     if not re.search(r"[({']", item):
         return f"v({item})", None
     return item, scope.term(re.sub(r"(?i)^par(?=\()", "", item))
-
-
-def _power(name: str, circuit: Circuit) -> Term:
-    for part in circuit:
-        if part.name.lower() == name.lower() and isinstance(part, TwoTerminal):
-            return operate(multiply, Voltage(part.a, part.b), Current(part.name))
-    raise InputError(f"there is no two-terminal element named {name}")

@@ -64,7 +64,7 @@ NETLISTS = {
         D1 b 0 junction area=3
         .model junction D(Is=1n N=1.5 Rs=6)
         .tran 10u 2m 0 0.5u
-        .print tran v(b) i(V1)
+        .print tran v(a,b) i(V1)
     """,
 }
 

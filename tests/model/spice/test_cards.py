@@ -20,6 +20,7 @@ R1 = Resistor("R1", "a", "0", 1000.0)
         "R1 a 0 \\\\\n1k",
         "R1 (a, GND) 1k",
         "R1 a 0 1k\n.END\n",
+        "R1 a 0 1k\n\x1a",
     ],
 )
 def test_layout_does_not_matter(read, text):
@@ -33,6 +34,12 @@ def test_encoding_does_not_matter(tmp_path, encoding, newline):
     path.write_text("* Filtre à 25 °C\nC1 a 0 1µF\n", encoding=encoding, newline=newline)
     case = load_case(path)
     assert (case.title, list(case.circuit)) == ("Filtre à 25 °C", [Capacitor("C1", "a", "0", 1e-6)])
+
+
+def test_comments_in_another_code_page_do_no_harm(tmp_path):
+    path = tmp_path / "saved.cir"
+    path.write_text("* Фильтр нижних частот\nR1 a 0 1k ; нагрузка\n", encoding="cp1251")
+    assert list(load_case(path).circuit) == [R1]
 
 
 def test_an_element_is_never_lost_as_the_title(tmp_path):

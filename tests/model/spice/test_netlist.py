@@ -1,7 +1,7 @@
 import pytest
 
 from voltloom.model.components import Resistor
-from voltloom.model.spice.formulas import Current
+from voltloom.model.spice.formulas import Current, Voltage
 
 
 def test_subcircuits_nest_and_keep_their_own_names(read):
@@ -78,12 +78,13 @@ def test_probes_keep_their_order_and_spelling(read):
         ".print ac vdb(a)",
         ".plot tran v(a) I(R1) (0, 5)",
         ".save b r1#branch all",
-        ".probe {v(a) * 2} P(R1)",
+        ".probe {v(a) * 2} P(R1) v(R1)",
     )
-    expected = ("V(A)", "v(a, b)", "I(R1)", "v(b)", "r1#branch", "{v(a) * 2}", "P(R1)")
+    expected = ("V(A)", "v(a, b)", "I(R1)", "v(b)", "r1#branch", "{v(a) * 2}", "P(R1)", "v(R1)")
     assert case.probes == expected
     assert list(case.named_probes) == list(expected[4:])
     assert case.named_probes["r1#branch"] == Current("r1")
+    assert case.named_probes["v(R1)"] == Voltage("a", "b")
     assert case.places["I(R1)"].line == 5
 
 
