@@ -15,7 +15,7 @@ from voltloom.model.equations import Equations
 from voltloom.model.forms import Linear, Mode
 from voltloom.model.nodal.instant import Instant
 from voltloom.model.nodal.step import Tally, switches, write_step
-from voltloom.model.nodal.sums import add
+from voltloom.model.nodal.sums import add, magnitude
 from voltloom.model.probes import reading
 from voltloom.model.stamps import Path
 from voltloom.program.builder import Value
@@ -66,7 +66,8 @@ class Pilot:
         from voltloom.engines.cpu import CpuEngine  # LLVM is slow to import
 
         equations = self._equations
-        forms = [each.quantity for each in (*equations.stores, *equations.delays)]
+        forms = [store.quantity for store in equations.stores]
+        forms += [delay.quantity for delay in equations.delays]
         forms += [form for path in self._valves.values() for form in (path.voltage, path.current)]
         probes = {f"pilot.{n}": reading(form) for n, form in enumerate(forms)}
         step_s = self._coarsest_s / division
@@ -130,7 +131,8 @@ def _valves(equations: Equations) -> dict[Mode, Path]:
 
 
 def _worst_misfit(mode: Mode, form: Linear, now: Instant, worst: Value) -> Value:
-    return maximum(worst, gate(abs(now[form]), switches(mode, now.ruled(mode), now.pieces[mode])))
+    wrong = switches(mode, now.ruled(mode), now.pieces[mode])
+    return maximum(worst, gate(magnitude(now[form]), wrong))
 
 
 def _count_misses(now: Instant, count: Value) -> Value:

@@ -24,8 +24,7 @@ class Prepared:
     """A case, ready to run.
 
     The program's outputs are the probes, and their initial values are those at t = 0. A run takes
-    `steps` steps of `step_s`, and records a row after each `every` of them. `warnings` say where
-    the result may be less accurate than the user expects.
+    `steps` steps of `step_s`, and records a row after each `every` of them.
     """
 
     program: Program
@@ -33,7 +32,6 @@ class Prepared:
     step_s: float
     steps: int
     every: int
-    warnings: tuple[str, ...] = ()
 
 
 def prepare(
@@ -69,9 +67,7 @@ def prepare(
     outputs = resolve_probes(case, tuned.equations, probes)
     program = write_step(case, tuned.equations, solver_s, outputs, solves=tuned.solves)
     steps = rows * tuned.every
-    return Prepared(
-        optimise(program, target), "nodal", solver_s, steps, tuned.every, tuned.warnings
-    )
+    return Prepared(optimise(program, target), "nodal", solver_s, steps, tuned.every)
 
 
 def _time(name: str, given: float | None, own: float | None, case: Case) -> float:

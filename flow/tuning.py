@@ -14,6 +14,7 @@ from voltloom.model.case import Case, SteadyState
 from voltloom.model.circuit import Circuit
 from voltloom.model.equations import Equations
 from voltloom.model.nodal.step import LEAST_SOLVES
+from voltloom.model.notices import warn
 from voltloom.program.formats import Floats
 
 TOLERANCE = 3e-3
@@ -40,7 +41,6 @@ class Tuned:
     equations: Equations
     every: int = 1
     solves: int = LEAST_SOLVES
-    warnings: tuple[str, ...] = ()
 
 
 class _Gap(NamedTuple):
@@ -53,10 +53,10 @@ class _Gap(NamedTuple):
 def tune(case: Case, equations: Equations, row_s: float, stop_s: float, *, refine: bool) -> Tuned:
     """The choices for a run to `stop_s`. Unless `refine`, the step is `row_s`."""
     assert isinstance(case.circuit, Circuit)
-    every, warnings = _first_division(case, equations, row_s, stop_s) if refine else (1, [])
+    every = _first_division(case, equations, row_s, stop_s) if refine else 1
     compare = refine and _has_transients(case, equations)
     if not (compare or equations.formulas or any(mode.natural for mode in equations.modes)):
-        return Tuned(equations, every, warnings=tuple(warnings))
+        return Tuned(equations, every)
 
     division = 2 if compare else 1
     pilot = Pilot(case, equations, division * row_s / every, stop_s)
@@ -65,39 +65,39 @@ def tune(case: Case, equations: Equations, row_s: float, stop_s: float, *, refin
         finer, trial, gap = _refine(pilot, solves, trial)
         every *= finer
         if trial and gap.lasting > 3:
-            warnings.append(
+            warn(
                 f"the waveforms still change as the step shrinks to {row_s / every:.3g} s; "
-                "check them with a shorter --step"
+                "check them with a shorter --step",
+                case.place,
             )
     if trial and trial.misses > 10 * _MISS_TOLERANCE:
-        warnings.append(
+        warn(
             f"a behavioural source in a feedback loop did not converge in {trial.misses:.0%} of "
-            "the steps; smooth its function, or shorten the step"
+            "the steps; smooth its function, or shorten the step",
+            case.place,
         )
     if any(map(needs_fit, case.circuit)):
-        fitted = fit_diodes(case.circuit, trial, always=not refine, complete=pilot.complete)
+        complete = pilot.complete and all(each.update for each in equations.registers)
+        fitted = fit_diodes(case.circuit, trial, always=not refine, complete=complete)
         equations = Equations(fitted)
-    return Tuned(equations, every, solves, tuple(warnings))
+    return Tuned(equations, every, solves)
 
 
-def _first_division(
-    case: Case, equations: Equations, row_s: float, stop_s: float
-) -> tuple[int, list[str]]:
+def _first_division(case: Case, equations: Equations, row_s: float, stop_s: float) -> int:
     """The steps in a row that the case, its sources and its delays call for."""
     limits = [(delay.delay_s / 2, delay.name) for delay in equations.delays]
     if equations.stores or equations.delays or equations.modes:
         limits += [(each.waveform.longest_step_s, each.name) for each in equations.sources]
     longest_s, name = min([*limits, (case.max_step_s or row_s, "the maximum step")])
-    warnings = []
     if longest_s < min(row_s, stop_s / MOST_STEPS):
-        warnings.append(f"{name} needs a step of {longest_s:.3g} s, too short for so long a run")
+        warn(f"{name} needs a step of {longest_s:.3g} s, too short for so long a run", case.place)
         longest_s = stop_s / MOST_STEPS
-    return _round_number(row_s / longest_s * (1 - 1e-9)), warnings
+    return _round_number(row_s / longest_s * (1 - 1e-9))
 
 
 def _round_number(least: float) -> int:
     """The next product of twos and fives, which keeps round times on the steps."""
-    return min(5**n << max(math.ceil(math.log2(least / 5**n)), 0) for n in range(3))
+    return min(odd << max(math.ceil(math.log2(least / odd)), 0) for odd in (1, 5, 25))
 
 
 def _has_transients(case: Case, equations: Equations) -> bool:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import TypeVar
+
+import numpy as np
 
 from voltloom.model.circuit import Circuit
 from voltloom.model.forms import (
@@ -22,7 +25,7 @@ from voltloom.model.forms import (
     weighted_sum,
 )
 from voltloom.model.stamps import GROUND_NAMES, Stamps
-from voltloom.program.builder import Builder, Value
+from voltloom.program.builder import Builder, Signal, Value
 from voltloom.program.errors import InputError, suggestion
 
 S = TypeVar("S", bound=Symbol)
@@ -96,13 +99,13 @@ class Reading(Context):
 
     @property
     def time(self) -> Value:
-        return self._time
+        return _ieee(self._time)
 
     def v(self, node: str, reference: str = GROUND) -> Value:
-        return self[self.equations.v(node, reference)]
+        return _ieee(self[self.equations.v(node, reference)])
 
     def i(self, element: str) -> Value:
-        return self[self.equations.i(element)]
+        return _ieee(self[self.equations.i(element)])
 
 
 class _Tracer(Reading):
@@ -113,6 +116,11 @@ class _Tracer(Reading):
     def __getitem__(self, form: Linear) -> Value:
         self.forms.append(form)
         return self.time
+
+
+def _ieee(value: Value) -> Value:
+    """A number that divides by zero as a signal does, where Python's would raise."""
+    return value if isinstance(value, Signal) else np.float64(value)
 
 
 def _ignoring_state(expression: Callable[[Context], Value]) -> Callable[[Context, Value], Value]:
@@ -135,8 +143,7 @@ def _rows(stamps: Stamps) -> dict[Unknown, Linear]:
 
 
 def _suggestion(name: str, known: list[str]) -> str:
+    """The nearest name whatever its case, in its own spelling."""
     spelling = {each.lower(): each for each in known}
-    hint = suggestion(name.lower(), spelling)
-    return next(
-        (hint.replace(repr(k), repr(v)) for k, v in spelling.items() if repr(k) in hint), ""
-    )
+    nearest = [spelling[each] for each in get_close_matches(name.lower(), spelling, n=1)]
+    return suggestion(nearest[0], nearest) if nearest else ""

@@ -139,6 +139,9 @@ class Term(NamedTuple):
     choice: Choice | None = None
 
 
+FormKey: TypeAlias = frozenset[tuple[Term, float]]
+
+
 @dataclass(frozen=True, eq=False)
 class Linear:
     """A weighted sum of terms. Forms add, and scale by numbers or by a mode's choice."""
@@ -156,7 +159,7 @@ class Linear:
         return tuple(dict.fromkeys(term.symbol for term in self.terms if term.symbol))
 
     @cached_property
-    def key(self) -> frozenset[tuple[Term, float]]:
+    def key(self) -> FormKey:
         """Equal for equal forms."""
         return frozenset(self.terms.items())
 

@@ -8,13 +8,14 @@ from __future__ import annotations
 import cmath
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
-from voltloom.program.builder import Value
+from voltloom.program.builder import Builder, Signal, Value
 from voltloom.program.elementary import exp, sin_turns
-from voltloom.program.functions import clamp, floor, less, maximum, minimum, total
+from voltloom.program.functions import clamp, floor, gate, less, maximum, minimum, total
 
 
 class Waveform(ABC):
@@ -27,6 +28,10 @@ class Waveform(ABC):
     def corners_before(self, time: Value) -> Value:
         """A count that changes whenever the value or its slope jumps."""
         return 0.0
+
+    def within(self, step: Builder, name: str) -> Waveform:
+        """The same waveform, after adding to a program any tables that it needs there."""
+        return self
 
     def steady(self, frequency_hz: float) -> tuple[Value, complex]:
         """The constant, and the peak phasor of a cosine, that it has been before t = 0."""
@@ -143,7 +148,8 @@ class Pulse(Waveform):
 class PiecewiseLinear(Waveform):
     """Straight lines through (seconds, value) points, level before the first and after the last.
 
-    With `repeat_from_s`, the part from that time to the last point repeats for ever.
+    With `repeat_from_s`, the part from that time to the last point repeats for ever. A long list
+    of points is searched in a table.
     """
 
     points: Sequence[tuple[float, float]]
@@ -151,6 +157,8 @@ class PiecewiseLinear(Waveform):
     delay_s: float = 0.0
 
     def at(self, time: Value) -> Value:
+        if self._is_long and not isinstance(time, Signal):
+            return self._searched.at(time)
         _, elapsed = self._cycle(time)
         changes = [
             (after - before) * _ramp(elapsed - start, end - start)
@@ -160,9 +168,18 @@ class PiecewiseLinear(Waveform):
         return total([self.points[0][1], *changes])
 
     def corners_before(self, time: Value) -> Value:
+        if self._is_long and not isinstance(time, Signal):
+            return self._searched.corners_before(time)
         cycle, elapsed = self._cycle(time)
         passed = [less(corner, elapsed) for corner, _ in self.points]
         return total([cycle * len(self.points), *passed])
+
+    def within(self, step: Builder, name: str) -> Waveform:
+        if not self._is_long:
+            return self
+        times, values = self._columns
+        tables = step.table(f"{name}.times", times), step.table(f"{name}.values", values)
+        return _Searched(self._cycle, len(times), tables[0].read, tables[1].read)
 
     @property
     def longest_step_s(self) -> float:
@@ -182,6 +199,22 @@ class PiecewiseLinear(Waveform):
             return "the waveform must repeat from a time before its last point"
         return None
 
+    @property
+    def _is_long(self) -> bool:
+        return len(self.points) > _MOST_POINTS_INLINE
+
+    @cached_property
+    def _columns(self) -> tuple[list[float], list[float]]:
+        """Times and values, padded to a power of two with level points that are never reached."""
+        padding = (1 << len(self.points).bit_length()) - len(self.points)
+        padded = [*self.points, *[(_NEVER_S, self.points[-1][1])] * padding]
+        return [time for time, _ in padded], [value for _, value in padded]
+
+    @cached_property
+    def _searched(self) -> Waveform:
+        times, values = self._columns
+        return _Searched(self._cycle, len(times), _lookup(times), _lookup(values))
+
     def _cycle(self, time: Value) -> tuple[Value, Value]:
         elapsed = time - self.delay_s if self.delay_s else time
         if self.repeat_from_s is None:
@@ -189,6 +222,36 @@ class PiecewiseLinear(Waveform):
         period_s = self.points[-1][0] - self.repeat_from_s
         cycle = maximum(floor((elapsed - self.repeat_from_s) * (1 / period_s) - _NUDGE), 0.0)
         return cycle, elapsed - cycle * period_s
+
+
+@dataclass(frozen=True)
+class _Searched(Waveform):
+    """Straight lines through `size` points, found by bisection."""
+
+    cycle: Callable[[Value], tuple[Value, Value]]
+    size: int
+    times: Callable[[Value], Value]
+    values: Callable[[Value], Value]
+
+    def at(self, time: Value) -> Value:
+        _, elapsed = self.cycle(time)
+        index = self._last_point_before(elapsed)
+        start, before = self.times(index), self.values(index)
+        duration = maximum(self.times(index + 1.0) - start, _JUMP_DELAY_S)
+        share = clamp((elapsed - start) / duration, 0.0, 1.0)
+        return before + share * (self.values(index + 1.0) - before)
+
+    def corners_before(self, time: Value) -> Value:
+        cycle, elapsed = self.cycle(time)
+        index = self._last_point_before(elapsed)
+        return total([cycle * self.size, index, less(self.times(0.0), elapsed)])
+
+    def _last_point_before(self, elapsed: Value) -> Value:
+        index: Value = 0.0
+        for bit in reversed(range(self.size.bit_length() - 1)):
+            stride = float(1 << bit)
+            index = index + gate(stride, less(self.times(index + stride), elapsed - _JUMP_DELAY_S))
+        return index
 
 
 @dataclass(frozen=True)
@@ -224,6 +287,17 @@ class Exponential(Waveform):
 # A jump often falls exactly on a step. These keep rounding from deciding which side it is on.
 _NUDGE = 2.0**-30
 _JUMP_DELAY_S = 2.0**-43
+
+_MOST_POINTS_INLINE = 24
+_NEVER_S = 1e30
+
+
+def _lookup(column: Sequence[float]) -> Callable[[Value], Value]:
+    def read(index: Value) -> Value:
+        assert not isinstance(index, Signal)
+        return column[int(index)]
+
+    return read
 
 
 def _ramp(elapsed: Value, duration_s: float) -> Value:

@@ -62,7 +62,7 @@ def measure(netlist: Path, fixed_step: bool) -> list[str]:
     operations = sum(node.op not in LEAVES for node in expand(program).nodes)
     return [
         str(prepared.every),
-        f"{100 * error:.3f}%" + " (warned)" * bool(prepared.warnings),
+        f"{100 * error:.3f}%",
         f"{operations:,}",
         f"{prepare_s:.2f} s",
         f"{1e9 * min(timings):.0f} ns",

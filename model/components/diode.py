@@ -56,7 +56,7 @@ class DiodeModel:
         return tuple(self.chord(0.3 * amperes, 1.3 * amperes) for amperes in currents)
 
     def by_decade(self) -> tuple[Segment, ...]:
-        """A chord for each decade of current, until the series resistance makes the law straight."""
+        """A chord for each decade of current, until series resistance makes the law straight."""
         currents = [amperes for amperes in _DECADES_A if amperes > self.saturation_a]
         bent = [a for a in currents if a * self.series_ohms < 30 * self._slope_v]
         edges = currents[: max(len(bent) + 1, 2)] or [self.saturation_a, 10 * self.saturation_a]

@@ -72,7 +72,7 @@ class MutualImpedance(Component):
 
     def stamp(self, net: Stamps) -> None:
         for source in self.branches:
-            i = net.i(source)
+            i = net.i(net.component(source, Branch).name)
             induced = self.ohms * i + self.henries * net.rate(f"i({source})", i)
             for other in self.branches:
                 if other != source:

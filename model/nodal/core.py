@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from voltloom.model.forms import Choice, Formula, Mode, Symbol
-from voltloom.model.nodal.elimination import CANCELLED, Elimination, Row
+from voltloom.model.nodal.elimination import CANCELLED, Elimination, Row, SingularError
 from voltloom.model.nodal.sums import Name, add, combine
 from voltloom.program.builder import Signal, Value
 from voltloom.program.formats import Floats
@@ -37,6 +37,25 @@ class Equation(NamedTuple):
     known: dict[Coefficient, Name]
 
 
+class Factors(NamedTuple):
+    """L, D and U by rows, each negated so that substitution only adds. D is inverted."""
+
+    below: list[dict[int, Value]]
+    inverses: list[Value]
+    above: list[dict[int, Value]]
+
+    def entries(self) -> list[Value]:
+        triangles = [entry for row in (*self.below, *self.above) for entry in row.values()]
+        return [*triangles, *self.inverses]
+
+    def mapped(self, change: Callable[[Value], Value]) -> Factors:
+        below, above = (
+            [{k: change(entry) for k, entry in row.items()} for row in rows]
+            for rows in (self.below, self.above)
+        )
+        return Factors(below, [change(entry) for entry in self.inverses], above)
+
+
 class Core:
     """Equations with changing coefficients, in a pivot order that is fixed when compiling.
 
@@ -62,10 +81,13 @@ class Core:
         self._restore_symmetry()
 
     def solve(
-        self, coefficient: Callable[[Coefficient], Value], value: Callable[[Name], Value]
+        self,
+        factors: Factors,
+        coefficient: Callable[[Coefficient], Value],
+        value: Callable[[Name], Value],
     ) -> list[Value]:
         """The value of each of the `columns`."""
-        below, inverses, above = self._factorise(coefficient)
+        below, inverses, above = factors
         forward: list[Value] = []
         for known, multipliers in zip(self.known, below, strict=True):
             terms = [
@@ -78,10 +100,8 @@ class Core:
             solution[k] = add([inverses[k] * forward[k], *terms])
         return solution
 
-    def _factorise(
-        self, coefficient: Callable[[Coefficient], Value]
-    ) -> tuple[list[dict[int, Value]], list[Value], list[dict[int, Value]]]:
-        """LDU, with every factor negated so that substitution only adds.
+    def factorise(self, coefficient: Callable[[Coefficient], Value]) -> Factors:
+        """The factors of the matrix that has these coefficients.
 
         Where the matrix is symmetric, both halves are written as the same operations, which the
         program then shares.
@@ -97,7 +117,9 @@ class Core:
         below: list[dict[int, Value]] = [{} for _ in rows]
         inverses, above = [], []
         for k, row in enumerate(rows):
-            inverses.append(-1.0 / add(row.pop(k)))
+            if (pivot := add(row.pop(k))) == 0:
+                raise SingularError(list(self.columns)[k])
+            inverses.append(-1.0 / pivot)
             across = {j: add(terms) for j, terms in row.items()}
             down = {i: add(rows[i].pop(k)) for i in users[k] if i > k}
             above.append({j: entry * inverses[k] for j, entry in across.items()})
@@ -109,7 +131,7 @@ class Core:
                     update = above[k][j] * entry if swap else below[i][k] * other
                     rows[i].setdefault(j, []).append(update)
                     users[j][i] = None
-        return below, inverses, above
+        return Factors(below, inverses, above)
 
     def _restore_symmetry(self) -> None:
         """Makes one of two mirrored elements that differ only by rounding."""

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from voltloom.model.equations import Equations, Reading
+from voltloom.model.equations import Reading
 from voltloom.model.forms import Choice, Context, Formula, Linear, Mode, Symbol
-from voltloom.model.nodal.core import Coefficient, Slope
+from voltloom.model.nodal.core import Coefficient, Factors, Slope
+from voltloom.model.nodal.elimination import SingularError
 from voltloom.model.nodal.network import Network
-from voltloom.model.nodal.sums import Name, add, combine
+from voltloom.model.nodal.newton import Point, Surface
+from voltloom.model.nodal.sums import Name, add, combine, magnitude
+from voltloom.model.topology import why_singular
 from voltloom.program.builder import Signal, Value
-from voltloom.program.elementary import divide
+from voltloom.program.errors import InputError
 from voltloom.program.functions import equal, gate, less, unless
-
-# The step of a difference quotient: about the root of the precision, and never zero.
-_RELATIVE_STEP = 2.0**-26
-_LEAST_STEP = 2.0**-36
 
 _NEWTON_TOLERANCE = 1e-4
 _NEWTON_FLOOR = 1e-9
@@ -86,49 +86,54 @@ class Instant(Reading):
     def better_guesses(self) -> dict[Symbol, Value]:
         return {x: self.value(x) for symbols in self.network.looped.values() for x in symbols}
 
+    def guesses_between(self, earlier: Instant) -> dict[Symbol, Value]:
+        """Better guesses still, where this solve and an earlier one overshot in turn."""
+        guesses: dict[Symbol, Value] = {}
+        for formula, symbols in self.network.looped.items():
+            near, far = (
+                Point([each.value(symbol) for symbol in symbols], each.value(formula))
+                for each in (self, earlier)
+            )
+            crossing = Surface(self.equations, formula, self.time).crossing(near, far)
+            guesses.update(zip(symbols, crossing, strict=True))
+        return guesses
+
     def off_tangent(self, formula: Formula) -> Value:
         """1 if a looped formula's true value is far from the one that was solved with."""
         true, used = formula.expression(self), self.value(formula)
-        allowed = _NEWTON_TOLERANCE * (abs(true) + abs(used)) + _NEWTON_FLOOR
-        return 1.0 - less(abs(true - used), allowed)
+        allowed = _NEWTON_TOLERANCE * (magnitude(true) + magnitude(used)) + _NEWTON_FLOOR
+        return 1.0 - less(magnitude(true - used), allowed)
+
+    @cached_property
+    def factors(self) -> Factors:
+        """The core's. They may be assigned instead, if they are known already."""
+        try:
+            return self.network.core.factorise(self.coefficient)
+        except SingularError as error:
+            at_dc = not self.network.gain
+            raise why_singular(self.equations, error.symbol, at_dc=at_dc) from None
 
     @cached_property
     def _core(self) -> list[Value]:
-        return self.network.core.solve(self.coefficient, self.value)
+        return self.network.core.solve(self.factors, self.coefficient, self.value)
 
     def _solved(self, name: Name) -> Value:
         if isinstance(name, Formula) and name not in self.network.looped:
-            return name.expression(self)
+            value = name.expression(self)
+            if not (isinstance(value, Signal) or math.isfinite(value)):
+                raise InputError(f"{name.name} is {value} at the start", name.place)
+            return value
         assert isinstance(name, Symbol)
         return self._core[self.network.core.columns[name]]
 
     def _tangent(self, formula: Formula) -> dict[Coefficient, Value]:
-        """By differences, so that a formula may be any function at all."""
         symbols = self.network.looped[formula]
         if not self.guesses:
             return {Slope(formula, symbol): 0.0 for symbol in (None, *symbols)}
-        forms = self.equations.reads[formula]
-        point = {form.key: self.guesses[x] for form, x in zip(forms, symbols, strict=True)}
-        height = formula.expression(_Point(self.equations, self.time, point))
-        tangent: dict[Coefficient, Value] = {}
-        offset = [height]
-        for (key, guess), symbol in zip(point.items(), symbols, strict=True):
-            moved = guess + (abs(guess) * _RELATIVE_STEP + _LEAST_STEP)
-            beside = formula.expression(_Point(self.equations, self.time, {**point, key: moved}))
-            tangent[Slope(formula, symbol)] = slope = divide(beside - height, moved - guess)
-            offset.append(-(slope * guess))
-        return {**tangent, Slope(formula, None): add(offset)}
-
-
-class _Point(Reading):
-    """Given values for the forms that one formula reads."""
-
-    def __init__(self, equations: Equations, time: Value, values: Mapping[object, Value]) -> None:
-        super().__init__(equations, time)
-        self._values = values
-
-    def __getitem__(self, form: Linear) -> Value:
-        return self._values[form.key]
+        surface = Surface(self.equations, formula, self.time)
+        offset, slopes = surface.tangent([self.guesses[symbol] for symbol in symbols])
+        pairs = zip((None, *symbols), (offset, *slopes), strict=True)
+        return {Slope(formula, symbol): value for symbol, value in pairs}
 
 
 def guesses_from(now: Context, network: Network) -> dict[Symbol, Value]:

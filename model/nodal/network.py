@@ -28,7 +28,7 @@ _LEAST_LEAKAGE = 1e-13
 _WEAK_TIE_SIEMENS = 1e-8
 
 _NO_INFLUENCE = 1e-12
-_CORE = -1  # the name that stands for the whole core among dependencies
+_CORE: Name = -1  # the name that stands for the whole core among dependencies
 
 
 class Network:
@@ -87,13 +87,13 @@ class Network:
 
     def drivers(self) -> Collection[Name]:
         """All that the stores depend on while the modes stand still."""
-        return reachable(self.change.values(), self._needs)
+        return self._all_needs(self.change.values())
 
     def early_gates(self) -> list[Mode]:
         """The gates whose rules can be applied before the core is solved."""
         gates = [mode for mode in self.equations.modes if not mode.natural]
         users: dict[Name, list[Name]] = {}
-        for name in reachable(self.controls.values(), self._needs):
+        for name in self._all_needs(self.controls.values()):
             for needed in self._needs(name):
                 users.setdefault(needed, []).append(name)
         late = reachable([_CORE], lambda name: users.get(name, ()))
@@ -102,6 +102,9 @@ class Network:
             for gate in gates
             if all(self.controls.get(f.key, _CORE) not in late for f in self.equations.reads[gate])
         ]
+
+    def _all_needs(self, names: Iterable[Name]) -> set[Name]:
+        return reachable(names, self._needs)
 
     def _needs(self, name: Name) -> Iterable[Name]:
         if name in self.sums:
@@ -117,7 +120,7 @@ class Network:
 
     def _formulas_in_loops(self) -> list[Formula]:
         free = [formula for formula in self.equations.formulas if formula not in self.looped]
-        looping = in_loops(free, self._needs)
+        looping: set[Name] = in_loops(free, self._needs)
         return [formula for formula in free if formula in looping]
 
     def _reduce(self) -> None:
@@ -178,9 +181,8 @@ class Network:
                 for term, share in symbol.quantity.terms.items():
                     accumulate(row.entries, term.symbol, companion * share)
             else:
-                accumulate(
-                    row.entries if self._is_solved(symbol) else row.known, symbol, scale * weight
-                )
+                side = row.entries if self._is_solved(symbol) else row.known
+                accumulate(side, symbol, scale * weight)
         return layers
 
     def _is_solved(self, symbol: Symbol | None) -> bool:

@@ -6,10 +6,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from voltloom.model.equations import Equations
-from voltloom.model.forms import Formula, Mode, Symbol
+from voltloom.model.forms import Mode, Symbol
 from voltloom.model.nodal.instant import Instant, guesses_from
 from voltloom.model.nodal.network import Network
 from voltloom.model.nodal.sums import Name
+from voltloom.model.topology import listed
 from voltloom.program.builder import Signal, Value
 from voltloom.program.errors import InputError
 
@@ -96,7 +97,7 @@ def _settle_formulas(now: Instant, inputs: Mapping[Name, Value]) -> Instant:
         now = Instant(network, now.time, inputs, now.pieces, guesses)
         try:
             move = {x: new - guesses[x] for x, new in _numbers(now.better_guesses()).items()}
-        except ZeroDivisionError:
+        except InputError:  # this guess is outside a function's domain, or makes a zero pivot
             move = dict.fromkeys(guesses, math.nan)
         if not all(map(math.isfinite, move.values())):
             guesses = {x: guess / 2 + 1e-3 for x, guess in guesses.items()}
@@ -106,18 +107,9 @@ def _settle_formulas(now: Instant, inputs: Mapping[Name, Value]) -> Instant:
         turned = sum(move[x] * previous[x] for x in move) < 0
         stride = stride / 2 if turned else min(stride * 1.2, 1.0)
         guesses, previous = {x: guesses[x] + stride * move[x] for x in move}, move
-    formula = next(
-        (each for each in network.looped if _misses(now, each)), next(iter(network.looped))
-    )
-    cause = f"{formula.name}: no solution was found at the start; give .ic values, or use uic"
-    raise InputError(cause, formula.place)
-
-
-def _misses(now: Instant, formula: Formula) -> bool:
-    try:
-        return bool(now.off_tangent(formula))
-    except ZeroDivisionError:
-        return True
+    names = listed(formula.name for formula in network.looped)
+    cause = f"no solution was found for {names} at the start; give .ic values, or use uic"
+    raise InputError(cause, next(iter(network.looped)).place)
 
 
 def _numbers(values: Mapping[Symbol, Value]) -> dict[Symbol, float]:

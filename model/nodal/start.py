@@ -72,7 +72,7 @@ def begin(case: Case, equations: Equations, step_s: float) -> Beginning:
 
 
 def _node_voltages(case: Case, equations: Equations) -> dict[Symbol, float]:
-    held = {}
+    held: dict[Symbol, float] = {}
     for name, volts in case.node_voltages.items():
         try:
             held |= dict.fromkeys(equations.v(name).symbols, volts)

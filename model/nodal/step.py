@@ -13,9 +13,11 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TypeAlias
 
+import numpy as np
+
 from voltloom.model.case import Case
 from voltloom.model.equations import Equations
-from voltloom.model.forms import Expression, Mode
+from voltloom.model.forms import Expression, Mode, Source, Store
 from voltloom.model.nodal.delays import Ring
 from voltloom.model.nodal.instant import Instant, guesses_from
 from voltloom.model.nodal.network import Network
@@ -29,10 +31,13 @@ from voltloom.program.graph import Program
 LEAST_SOLVES = 2
 """One solve finds the diodes that must move, and the next has them moved."""
 
+_SOLVES_BEFORE_SEARCH = 3
+
 Tally: TypeAlias = Callable[[Instant, Value], Value]
 """The next value of a state that starts at 0, from the step's solution and its present value."""
 
 
+@np.errstate(all="ignore")
 def write_step(
     case: Case,
     equations: Equations,
@@ -91,20 +96,31 @@ class _Writer:
             delay: Ring(step, delay, self.count, step_s, partial(start.past, delay))
             for delay in equations.delays
         }
+        self.waveforms = {s: s.waveform.within(step, s.name) for s in equations.sources}
+        self.sources = {source: self._sample(source) for source in equations.sources}
         self.late_gates: dict[Mode, StateSignal] = {}
         self.inputs: dict[Name, Value] = {network.history[s]: h for s, h in self.histories.items()}
         self.inputs.update(self.registers.items())
         self.inputs.update((delay, ring.value) for delay, ring in self.rings.items())
-        self.inputs.update((each, each.waveform.at(self.time)) for each in equations.sources)
+        self.inputs.update(self.sources.items())
 
     def solve(self, solves: int) -> Instant:
         """The circuit at the end of the step."""
         natural = [mode for mode in self.equations.modes if mode.natural]
         pieces = {mode: seldom(self.pieces[mode]) for mode in natural} | self._gates()
-        now = Instant(self.network, self.time, self.inputs, pieces, self.guesses)
-        for _ in range(solves - 1 if natural or self.network.looped else 0):
+        now = first = Instant(self.network, self.time, self.inputs, pieces, self.guesses)
+        inherits = bool(natural) and len(natural) == len(pieces) and not self.network.looped
+        kept = self._inherit_factors(first) if inherits else {}
+        earlier = now
+        for done in range(1, solves if natural or self.network.looped else 1):
             pieces = pieces | {mode: seldom(now.ruled(mode)) for mode in natural}
-            now = Instant(self.network, self.time, self.inputs, pieces, now.better_guesses())
+            searches = done == _SOLVES_BEFORE_SEARCH
+            guesses = now.guesses_between(earlier) if searches else now.better_guesses()
+            earlier, now = now, Instant(self.network, self.time, self.inputs, pieces, guesses)
+        if kept:
+            entries = now.factors.entries()
+            for position, state in kept.items():
+                state.next = entries[position]
         return now
 
     def carry(self, now: Instant) -> None:
@@ -122,6 +138,30 @@ class _Writer:
                 held.next = register.update(now, held)
         if self.histories:
             self._carry_histories(now)
+
+    def _sample(self, source: Source) -> StateSignal:
+        """A source is worked out a step ahead, which keeps it off the critical path."""
+        first = number(source.waveform.at(self.step_s))
+        sample = self.step.state(f"{source.name}.sample", first)
+        sample.next = self.waveforms[source].at((self.count + 1.0) * self.step_s)
+        return sample
+
+    def _inherit_factors(self, first: Instant) -> dict[int, StateSignal]:
+        """With no gates, a step's first matrix is the last of the step before: keep its factors.
+
+        Returns the states that hold them, by position among the factors' entries.
+        """
+        initial = Instant(self.network, 0.0, {}, self.start.pieces, {}).factors.entries()
+        kept: dict[int, StateSignal] = {}
+        by_node: dict[int, Value] = {}
+        for position, entry in enumerate(first.factors.entries()):
+            if isinstance(entry, Signal) and entry.node not in by_node:
+                state = self.step.state(f"solver.factor{position}", number(initial[position]))
+                kept[position] = by_node[entry.node] = state
+        first.factors = first.factors.mapped(
+            lambda entry: by_node[entry.node] if isinstance(entry, Signal) else entry
+        )
+        return kept
 
     def _gates(self) -> dict[Mode, Value]:
         """A gate that senses the switched circuit acts on what the step before found."""
@@ -148,31 +188,32 @@ class _Writer:
         present = {
             store: history + 0.5 * change[store] for store, history in self.histories.items()
         }
-        inputs = {self.network.history[store]: quantity for store, quantity in present.items()}
-        later = self._half_a_step_on(now, inputs, jolted)
+        later = self._half_a_step_on(now, present, jolted)
         for store, history in self.histories.items():
             rest = select(jolted, later.value(self.network.change[store]), change[store])
             history.next = present[store] + 0.5 * rest
 
-    def _half_a_step_on(self, now: Instant, present: dict[Name, Value], jolted: Signal) -> Instant:
+    def _half_a_step_on(
+        self, now: Instant, present: Mapping[Store, Value], jolted: Signal
+    ) -> Instant:
         """Its inputs are zero unless it is needed, which lets software skip it."""
-        time = self.time + self.step_s / 2
-        inputs = {name: value for name, value in self.inputs.items() if name in self.drivers}
-        inputs |= present
-        quiet: dict[Name, Value] = {n: seldom(gate(value, jolted)) for n, value in inputs.items()}
-        time = seldom(gate(time, jolted))
-        for source in self.equations.sources:
-            if source in self.drivers:
-                quiet[source] = source.waveform.at(time)
-        return Instant(self.network, time, quiet, now.pieces, now.guesses)
+        inputs = dict(self.inputs)
+        inputs.update((self.network.history[store], value) for store, value in present.items())
+        inputs.update((source, 0.5 * (u + u.next)) for source, u in self.sources.items())
+        quiet = {name: seldom(gate(value, jolted)) for name, value in inputs.items()}
+        time = seldom(gate(self.time + self.step_s / 2, jolted))
+        later = Instant(self.network, time, quiet, now.pieces, now.guesses)
+        if not self.network.looped:
+            later.factors = now.factors
+        return later
 
     def _corners(self) -> list[tuple[Value, Value]]:
         """How many corners the sources that drive the stores have passed, now and a step ago."""
-        driving = [source.waveform for source in self.equations.sources if source in self.drivers]
-        passed = add([waveform.corners_before(self.time) for waveform in driving])
+        driving = [source for source in self.equations.sources if source in self.drivers]
+        passed = add([self.waveforms[source].corners_before(self.time) for source in driving])
         if not isinstance(passed, Signal):
             return []
-        first = sum(number(waveform.corners_before(0.0)) for waveform in driving)
+        first = sum(number(source.waveform.corners_before(0.0)) for source in driving)
         before = self.step.state("solver.corners", first)
         before.next = passed
         return [(passed, before)]

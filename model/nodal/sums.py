@@ -7,8 +7,9 @@ from typing import TypeAlias
 
 from voltloom.model.forms import Symbol
 from voltloom.model.nodal.elimination import Entry, accumulate
-from voltloom.program.builder import Signal, Value
+from voltloom.program.builder import Signal, Value, apply
 from voltloom.program.functions import total
+from voltloom.program.ops import Op
 
 Name: TypeAlias = Symbol | int | None
 """A value in a step: a symbol, a numbered intermediate result, or None for the constant 1."""
@@ -29,19 +30,23 @@ def combine(terms: Iterable[tuple[Entry, Value]]) -> Value:
         else:
             constant += weight * value
     parts = [constant] if constant or not alike else []
-    for magnitude, (added, taken) in alike.items():
-        if magnitude == 1:
+    for size, (added, taken) in alike.items():
+        if size == 1:
             parts += [*added, *(-value for value in taken)]
         elif added:
-            parts.append(magnitude * add([*added, *(-value for value in taken)]))
+            parts.append(size * add([*added, *(-value for value in taken)]))
         else:
-            parts.append(-magnitude * add(taken))
+            parts.append(-size * add(taken))
     return add(parts)
 
 
 def add(terms: list[Value]) -> Value:
     """`total`, without a node for a lone term."""
     return terms[0] if len(terms) == 1 else total(terms)
+
+
+def magnitude(value: Value) -> Value:
+    return apply(Op.ABSOLUTE, value)
 
 
 def fold(sums: dict[Name, Sum], wanted: Collection[Name]) -> None:
