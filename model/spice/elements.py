@@ -22,7 +22,7 @@ from voltloom.model.components import (
 )
 from voltloom.model.spice.controlled import behavioural, controlled
 from voltloom.model.spice.fields import Fields
-from voltloom.model.spice.formulas import Voltage, operate
+from voltloom.model.spice.formulas import Operation, Voltage, operate
 from voltloom.model.spice.mathematics import multiply
 from voltloom.model.spice.models import diode_law, switch_model
 from voltloom.model.spice.sources import DRIVE_KEYWORDS, PWL_KEYWORDS, read_drive
@@ -67,7 +67,7 @@ def _resistor(fields: Fields) -> Iterator[Component]:
     if isinstance(ohms, float):
         yield Resistor(fields.name, a, b, ohms * scale)
     else:
-        amperes = operate(divide, Voltage(a, b), operate(multiply, ohms, scale))
+        amperes = Operation(divide, (Voltage(a, b), operate(multiply, ohms, scale)))
         yield BehaviouralCurrent(fields.name, a, b, amperes)
 
 
