@@ -70,7 +70,7 @@ def drafts() -> Iterator[Drafts]:
         files.publish()
     except BaseException as error:
         files.discard()
-        if isinstance(error, OSError) and files.latest is not None:
+        if isinstance(error, OSError) and not isinstance(error, BrokenPipeError) and files.latest:
             raise _unwritable(files.latest, error.strerror or str(error)) from error
         raise
 

@@ -113,7 +113,7 @@ def _figure(path: PathLike, title: str, heights: Sequence[float]) -> Iterator[li
 
 def _style(figure: Figure, panels: Sequence[Axes], title: str) -> None:
     if title:
-        figure.suptitle(_shortened(title, 100), x=0.01, ha="left", color=_INK, weight="bold")
+        figure.suptitle(_shortened(title, 90), x=0.01, ha="left", color=_INK, weight="bold")
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
         panel.spines[["left", "bottom"]].set_color("#8c959f")

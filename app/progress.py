@@ -59,9 +59,9 @@ class _Display(threading.Thread):
     def _log(self) -> None:
         while not self.finished.wait(LOG_INTERVAL_S):
             done, total = self._counts
-            share = f" {done / total:.0%}" if total else ""
+            share = f"{done / total:.0%} after " if total else ""
             elapsed_s = time.monotonic() - self._began
-            print(f"{self._label}:{share} after {elapsed_s:.0f} s", file=sys.stderr, flush=True)
+            print(f"{self._label}: {share}{elapsed_s:.0f} s", file=sys.stderr, flush=True)
 
     def _draw(self) -> None:
         from rich import progress as bars

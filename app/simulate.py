@@ -78,9 +78,9 @@ def run(
             )
             recording = _Recording(prepared, every, loaded.start_s)
             running = stack.enter_context(_open_engine(engine, prepared.program, hardware))
-        ready = perf_counter()
         try:
             with show_progress("Simulating", enabled=progress) as advance:
+                ready = perf_counter()
                 recording.fill(running, advance)
                 finished = perf_counter()
         except DivergenceError as error:
