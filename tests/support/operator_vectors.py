@@ -83,9 +83,23 @@ def _adder_vector(rng):
 
 def _product_vector(rng):
     a, b = _word(rng, _exponent(rng)), _word(rng, _exponent(rng))
-    if rng.random() < 0.5 and from_word(a) != 0:  # aim at a result with an awkward pattern
+    style = rng.random()
+    if style < 0.4 and from_word(a) != 0:  # aim at a result with an awkward pattern
         b = _nudged(rng, to_word(from_word(b) / from_word(a)))
+    elif style < 0.6:
+        x, y = _nearly_tied(rng)
+        a, b = a & ~FRACTION | x & FRACTION, b & ~FRACTION | y & FRACTION
     return 0, a, b
+
+
+def _nearly_tied(rng):
+    """Significands whose product is a tie but for one bit, anywhere below the guard bit."""
+    while True:
+        x = SMALLEST_NORMAL | _fraction(rng) | 1
+        tail = rng.choice((1 << 51, 1 << 52)) + rng.choice((-1, 1)) * (1 << rng.randrange(51))
+        y = tail * pow(x, -1, 1 << 53) % (1 << 53)
+        if y >> 52:
+            return x, y
 
 
 def _quotient_vector(rng):
