@@ -25,7 +25,12 @@ from voltloom.sched.registers import AddressMap
 _LOG = "cocotb.log"
 _LOG_LINES_SHOWN = 15
 _RUNNER_SETTINGS = ("COCOTB_", "PYTEST_CURRENT_TEST", "WAVES", "GUI")
-_SOURCES_OF_A_BUILD = ("voltloom.hdl", "voltloom.sched", "voltloom.cosim")
+_SOURCES_OF_A_BUILD = {
+    "voltloom.hdl": ["*"],
+    "voltloom.program": ["formats"],
+    "voltloom.sched": ["machine", "isa", "registers"],
+    "voltloom.cosim": ["build", "runner"],
+}
 
 
 class Model(NamedTuple):
@@ -58,8 +63,9 @@ class Model(NamedTuple):
     def _identity(self) -> str:
         tool = toolchain.find(toolchain.TOOLS[self.simulator].programs[0])
         code = hashlib.sha256()
-        for package in _SOURCES_OF_A_BUILD:
-            for path in sorted(Path(str(resources.files(package))).glob("*.py")):
+        for package, modules in _SOURCES_OF_A_BUILD.items():
+            folder = Path(str(resources.files(package)))
+            for path in sorted(path for each in modules for path in folder.glob(f"{each}.py")):
                 code.update(path.read_bytes())
         cocotb = metadata.distribution("cocotb")
         tools = (tool, tool.stat().st_mtime, cocotb.version, cocotb.locate_file(""))

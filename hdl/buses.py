@@ -19,7 +19,7 @@ class Timing:
     fetch: Wire  # cycles -1 to N - 2
     last: Wire  # cycle N - 2
     enable: Wire  # cycles 0 to N - 1; operators and channels hold still without it
-    done: Wire  # cycle N
+    done: Wire  # cycle N, and during a reset
 
     @classmethod
     def new(cls) -> Self:

@@ -31,7 +31,7 @@ def step_timer(
     """
     fetch, last, enable, done = timing.fetch, timing.last, timing.enable, timing.done
     phase, fetched, enabled = like(period), like(length), like(cycles)
-    due, late, ending, reporting = bit(), bit(), bit(), bit()
+    due, late, ending, ended, reporting = (bit() for _ in range(5))
 
     @always(clk.posedge)
     def pace() -> None:
@@ -64,8 +64,9 @@ def step_timer(
     def finish() -> None:
         enable.next = fetch
         ending.next = last
-        done.next = ending
-        reporting.next = done
+        done.next = ending or rst
+        ended.next = ending
+        reporting.next = ended
         settled.next = reporting
         if ending or rst:
             enabled.next = 0
@@ -76,6 +77,6 @@ def step_timer(
 
     @always_comb
     def watch() -> None:
-        active.next = fetch or ending or done or reporting or settled
+        active.next = fetch or ending or ended or reporting or settled
 
     return pace, step, finish, watch

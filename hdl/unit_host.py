@@ -64,7 +64,7 @@ def unit_host(
     """
     request = HostRequest(*map(like, vars(host).values()))
     answering = [bit() for _ in memory]
-    answer, merged, any_diverged, any_flushed = word(), bits(BUS_BITS), bit(), bit()
+    answer, merged = word(), bits(BUS_BITS)
     reported = report.signature
 
     @always(clk.posedge)
@@ -89,11 +89,20 @@ def unit_host(
         register(clk, answer, report.data),
         merge_signatures(signature, merged),
         latch_signature,
-        merge(diverged, any_diverged),
-        register(clk, any_diverged, report.diverged),
-        merge(flushed, any_flushed),
-        register(clk, any_flushed, report.flushed),
+        _any(clk, diverged, report.diverged),
+        _any(clk, flushed, report.flushed),
     )
+
+
+@block
+def _any(clk: Wire, flags: list[Wire], raised: Wire) -> Part:
+    merged = bit()
+
+    @always(clk.posedge)
+    def never() -> None:
+        raised.next = 0
+
+    return (merge(flags, merged), register(clk, merged, raised)) if flags else never
 
 
 @block

@@ -13,6 +13,8 @@ from voltloom.program.formats import EXPONENT_MASK, FRACTION_BITS, Floats
 class Op(Enum):
     """What a node of the graph computes from its operands `a` and `b`."""
 
+    __hash__ = object.__hash__  # an Enum's own is written in Python, and every pass leans on it
+
     CONSTANT = auto()
     STATE = auto()  # the value stored by the step before
     PARAMETER = auto()  # set from outside, seldom

@@ -249,6 +249,7 @@ class Placer:
     def _keep(self, state: int) -> None:
         """Stores a state's new value, once its old one has been read for the last time."""
         router, value = self._router, self._graph.results[state]
+        self._serve(value)  # first, so that this store can take the cycle of one that is cancelled
         banks: Iterable[int] = self._fabric.banks
         allowed = starting(0)
         if state in self._old:
@@ -273,7 +274,6 @@ class Placer:
         router.preset[link.target] += state not in self._old
         self._keeps[state] = Hop(link, cycle, source)
         self._end = max(self._end, cycle + DRAIN_CYCLES)
-        self._serve(value)
 
 
 def _best_pair(

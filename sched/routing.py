@@ -97,9 +97,13 @@ class Router:
 
     def retire(self, value: int) -> None:
         """Cancels the moves that no user of a value has come to need."""
+        kept = []
         for copy in self.copies[value]:
             if copy.last_read is None and copy.hop is not None:
                 self.toggle(copy.hop.link, copy.hop.cycle)
+            else:
+                kept.append(copy)
+        self.copies[value] = tuple(kept)
 
 
 class Reach:

@@ -17,8 +17,10 @@ from voltloom.sched.ordering import by_urgency
 from voltloom.sched.placement import Costs, Placer
 from voltloom.sched.tasks import TaskGraph, task_graph
 
-_STRATEGIES = ((1, Costs(move=2, stray=8)), (32, Costs(move=4, stray=16)))
-"""Widths of the ordering's bands, and costs. Each is tried, and the shortest step kept."""
+_STRATEGIES = ((32, Costs(move=4, stray=16)), (1 << 30, Costs(move=3, stray=8)))
+"""Widths of the ordering's bands, and costs. The first suits deep programs, the second wide ones."""
+_CLOSE_ENOUGH = 1.1
+"""No further strategy is tried once a step is this near the lower bound."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,12 @@ def schedule(
                 progress(done, len(_STRATEGIES) * len(order))
             yield number
 
-    images, refusals = [], []
+    bound = graph.lower_bound(machine.target)
+    images: list[Image] = []
+    refusals = []
     for attempt, (band, costs) in enumerate(_STRATEGIES):
+        if images and images[-1].cycles <= _CLOSE_ENOUGH * bound:
+            break
         placer = Placer(fabric, graph, [table.memory for table in tables], costs)
         placement = placer.place(watched(by_urgency(graph, heights, band), attempt))
         try:
@@ -69,7 +75,7 @@ def schedule(
         raise refusals[-1]
     image = min(images, key=lambda each: each.cycles)
     check(program, image)
-    return Schedule(program, image, graph.counts, graph.lower_bound(machine.target))
+    return Schedule(program, image, graph.counts, bound)
 
 
 def _refuse_hopeless(graph: TaskGraph, machine: Machine) -> None:

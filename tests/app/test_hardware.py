@@ -1,0 +1,138 @@
+"""`voltloom compile` and `export`."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import voltloom
+from voltloom.cli import main
+from voltloom.cosim import toolchain
+from voltloom.sched.checker import check
+from voltloom.sched.image_files import read_image
+
+CHARGING = """\
+A capacitor charging
+.include "the parts.inc"
+V1 in 0 10
+.tran 10u 5m uic
+.print tran v(out)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("rc.cir").write_text(CHARGING)
+    Path("the parts.inc").write_text("R1 in out 1k\nC1 out 0 1u\n")
+
+
+def command(*arguments):
+    return CliRunner().invoke(main, arguments)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.mark.parametrize("file_format", ["mem", "mif", "coe", "hex"])
+def test_compile_writes_the_image_that_its_manifest_and_report_describe(file_format):
+    done = command("compile", "rc.cir", "-o", "out", "--format", file_format, "--json")
+    assert done.exit_code == 0
+    report, files = json.loads(done.stdout), contents("out")
+    assert report.pop("compile_s") > 0
+    assert report == json.loads(files["report.json"])
+    assert (report["step_s"], report["clock_hz"], report["real_time"]) == (1e-5, 50e6, True)
+    assert (
+        report["lower_bound_cycles"] <= report["cycles_per_step"] < report["period_cycles"] == 500
+    )
+    assert report["program_bits"] < report["uncompressed_program_bits"]
+    manifest = json.loads(files["manifest.json"])
+    for each in manifest["files"]:
+        assert each["name"].endswith(file_format)
+        assert hashlib.sha256(files[each["name"]]).hexdigest() == each["sha256"]
+    assert "v(out)" in [each["name"] for each in manifest["values"]]
+    check(voltloom.compile("rc.cir").prepared.program, read_image("out"))
+
+
+def test_two_processes_compile_the_same_bytes(monkeypatch):
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        script = f"import voltloom; voltloom.compile('rectifier', 'out{seed}', listing=True)"
+        subprocess.run([sys.executable, "-c", script], check=True)
+    assert contents("out1") == contents("out2")
+    assert "listing.txt" in contents("out1")
+
+
+def test_a_late_schedule_gets_a_report_and_no_images_unless_allowed():
+    late = ("compile", "rc.cir", "-o", "out", "--step", "100n", "--json")
+    done = command(*late)
+    assert (done.exit_code, list(contents("out"))) == (1, ["report.json"])
+    assert json.loads(done.stdout)["real_time"] is False
+    assert "not real time: a step of 100 ns takes" in done.stderr
+    assert command(*late, "--allow-late").exit_code == 0
+    assert read_image("out").period == 5
+
+
+def test_make_rebuilds_when_an_included_file_changes():
+    assert command("compile", "rc.cir", "-o", "my out", "--depfile", "rc.d").exit_code == 0
+    Path("Makefile").write_text("my\\ out/manifest.json:\n\ttrue\ninclude rc.d\n")
+    question = ["make", "--question"]
+    environment = toolchain.environment("verilator")
+    assert subprocess.run(question, env=environment).returncode == 0
+    os.utime("the parts.inc", (time.time() + 5,) * 2)
+    assert subprocess.run(question, env=environment).returncode == 1
+
+
+def ladder(sections):
+    lines = [f"R{n} n{n} n{n + 1} {n + 1}\nC{n} n{n + 1} 0 {n + 1}n" for n in range(sections)]
+    return "\n".join(["ladder", "V1 n0 0 SIN(0 1 1k)", *lines, ".tran 1m 2m"])
+
+
+@pytest.mark.parametrize(
+    ("netlist", "options", "message"),
+    [
+        (ladder(400), ["--machine", "tiny"], "bad.cir: the program is too large for machine tiny"),
+        ("title\nR1 a 0 1k\nZ9 a 0 1\n.tran 1u 1m", [], "bad.cir:3"),
+        (CHARGING, ["--probe", "v(outt)"], "outt"),
+        (CHARGING, ["--format", "bin"], "unknown format 'bin'"),
+        (CHARGING, ["--machine", "huge"], "no machine file or preset is named 'huge'"),
+    ],
+    ids=["too large", "element", "probe", "format", "machine"],
+)
+def test_bad_input_leaves_the_earlier_files_as_they_were(netlist, options, message):
+    command("compile", "rc.cir", "-o", "out")
+    before = contents("out")
+    Path("bad.cir").write_text(netlist)
+    for folder in ("out", "new"):
+        done = command("compile", "bad.cir", "-o", folder, *options)
+        assert done.exit_code == 2
+        assert message in done.stderr
+    assert contents("out") == before
+    assert not Path("new").exists()
+
+
+def test_export_writes_a_prefixed_core_with_the_images_of_compile():
+    assert (
+        command(
+            "export", "rc.cir", "-o", "core", "--machine", "tiny", "--prefix", "acme_"
+        ).exit_code
+        == 0
+    )
+    command("compile", "rc.cir", "-o", "out", "--machine", "tiny")
+    core = contents("core")
+    sources = core.pop("files.f").decode().split()
+    assert sources[-1] == "acme_core.v"
+    assert all(b"voltloom_" not in core.pop(name) for name in sources)
+    assert core | {"report.json": b""} == contents("out") | {"report.json": b""}
+
+
+def test_a_prefix_cannot_carry_verilog():
+    done = command("export", "-o", "core", "--prefix", "a; endmodule")
+    assert (done.exit_code, Path("core").exists()) == (2, False)

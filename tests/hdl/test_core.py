@@ -1,0 +1,50 @@
+import subprocess
+from functools import cache
+
+import core_bench
+import pytest
+from cocotb_tools.check_results import get_results
+from cocotb_tools.runner import get_runner
+from machines import MACHINES
+
+from voltloom.cosim import toolchain
+from voltloom.hdl.core import verilog
+from voltloom.sched.image_files import image_files
+
+
+@cache
+def modules(name):
+    return verilog(MACHINES[name], "acme")
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return [folder / name for name in files]
+
+
+@pytest.mark.parametrize("name", MACHINES)
+def test_the_verilog_passes_lint(tmp_path, name):
+    command = ["verilator", "--lint-only", "--top-module", "acme_core"]
+    environment = toolchain.environment("verilator")
+    sources = write(tmp_path, modules(name))
+    lint = subprocess.run([*command, *sources], env=environment, capture_output=True, text=True)
+    assert (lint.returncode, lint.stderr) == (0, "")
+
+
+def test_the_verilog_is_hierarchical_and_the_same_every_time():
+    files = modules("tiny")
+    assert files == verilog(MACHINES["tiny"], "acme")
+    assert list(files)[-1] == "acme_core.v"
+    assert all(text.count("\nmodule acme_") == 1 for text in files.values())
+    assert "acme_adder add0 (" in files["acme_compute_unit.v"]
+
+
+def test_the_host_port_and_the_timer(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", toolchain.environment("icarus")["PATH"])
+    (tmp_path / "rom").mkdir()
+    write(tmp_path / "rom", image_files(core_bench.IMAGE))
+    runner = get_runner("icarus")
+    sources, image = write(tmp_path, modules("tiny")), {"IMAGE": '"rom/"'}
+    runner.build(sources=sources, hdl_toplevel="acme_core", parameters=image, build_dir=tmp_path)
+    assert get_results(runner.test("core_bench", hdl_toplevel="acme_core")) == (14, 0)

@@ -1,0 +1,88 @@
+import pytest
+from machines import MACHINES, changed, operator
+from random_programs import random_program
+
+from voltloom import Builder, schedule
+from voltloom.program.errors import InputError
+from voltloom.sched.layout import TooLargeError
+from voltloom.sched.machine import DRAIN_CYCLES
+
+
+def chain(length):
+    step = Builder()
+    state = step.state("x", 1.0, output=True)
+    for n in range(length):
+        state.next = state.next * 0.5 + n
+    return step.build()
+
+
+def decays(count):
+    step = Builder()
+    for n in range(count):
+        state = step.state(f"x{n}", 1.0)
+        state.next = state * (1 - 1 / (n + 2))
+    return step.build()
+
+
+@pytest.mark.parametrize("machine", ["tiny", "ecp5-85"])
+def test_a_chain_takes_exactly_its_latencies(machine):
+    result = schedule(chain(10), machine)
+    assert result.cycles == result.lower_bound_cycles == 10 * (6 + 7) + DRAIN_CYCLES
+
+
+def test_independent_work_fills_the_operators():
+    result = schedule(decays(400))
+    assert result.lower_bound_cycles == 400 // 4 - 1 + 6 + DRAIN_CYCLES
+    assert result.cycles <= 140  # it also takes every read port of every bank for 100 cycles
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_larger_programs_pass_the_checker_and_respect_the_bound(machine):
+    result = schedule(random_program(7, 250), MACHINES[machine])
+    assert result.lower_bound_cycles <= result.cycles < 2.5 * result.lower_bound_cycles
+    assert result.image.program_bits < result.image.uncompressed_program_bits
+
+
+def test_the_same_program_gives_the_same_image():
+    assert schedule(random_program(1, 200)).image == schedule(random_program(1, 200)).image
+
+
+def test_a_program_with_no_work_has_a_step():
+    step = Builder()
+    step.input("unused", 3.0)
+    image = schedule(step.build(), "tiny").image
+    assert image.cycles == DRAIN_CYCLES
+    assert image.symbol("unused").memory == "u0_bank0"
+
+
+def with_table(words):
+    step = Builder()
+    step.output("y", step.table("wave", [0.0] * words).read(step.input("phase")))
+    return step.build()
+
+
+@pytest.mark.parametrize(
+    ("program", "fields", "message"),
+    [
+        (chain(1100), {}, "1100 add operations, and the limit is 1024"),
+        (decays(400), {}, "states and constants need 800 words, and the banks have 768"),
+        (chain(40), {"program_words": 64}, r"controller u0_\w+ needs \d+ words of program"),
+        (decays(23), {"bank_words": 16}, r"bank u\d_bank\d needs \d+ words, and has 16"),
+        (with_table(600), {}, "'wave' needs 1024 words of a table, and 512 are left"),
+    ],
+)
+def test_a_program_that_is_too_large_is_refused_with_the_limit(program, fields, message):
+    with pytest.raises(TooLargeError, match=f"too large for machine tiny: .*{message}"):
+        schedule(program, changed("tiny", **fields))
+
+
+def test_a_machine_without_the_right_operator_is_refused():
+    units = [{"banks": 1, "operators": [operator("add0", "bank0", "add0", "bank0")]}]
+    with pytest.raises(TooLargeError, match="3 mul operations, and the limit is 0"):
+        schedule(chain(3), changed("tiny", units=units))
+
+
+def test_an_operator_that_cannot_get_two_operands_is_refused():
+    units = [{"banks": 1, "operators": [operator("mul0", "bank0", "bank0", "bank0")]}]
+    with pytest.raises(InputError, match="two operands at once"):
+        schedule(decays(1), changed("tiny", units=units))
