@@ -13,6 +13,7 @@ from voltloom.flow.pilot import Pilot, Trial
 from voltloom.model.case import Case, SteadyState
 from voltloom.model.circuit import Circuit
 from voltloom.model.equations import Equations
+from voltloom.model.nodal.network import Network
 from voltloom.model.nodal.step import LEAST_SOLVES
 from voltloom.model.notices import warn
 from voltloom.program.formats import Floats
@@ -28,7 +29,9 @@ _MISFIT_TOLERANCE = 0.25
 _MISS_TOLERANCE = 1e-3
 _QUIET = 1e-4  # a waveform counts as at least this share of the largest
 
-# The most operations in one pilot run: to resolve every brief error, and every lasting one.
+_USABLE = 3  # tolerances
+
+# The most operations in one pilot run: once a usable step is known, and until then.
 _CHEAP = 1e9
 _DEAR = 2e10
 _MOST_HALVINGS = 14
@@ -50,6 +53,14 @@ class _Gap(NamedTuple):
     lasting: float
 
 
+class _Attempt(NamedTuple):
+    """A run whose step is `finer` than the first, and its gap to a run at twice that step."""
+
+    finer: int
+    trial: Trial | None
+    gap: _Gap
+
+
 def tune(case: Case, equations: Equations, row_s: float, stop_s: float, *, refine: bool) -> Tuned:
     """The choices for a run to `stop_s`. Unless `refine`, the step is `row_s`."""
     assert isinstance(case.circuit, Circuit)
@@ -62,9 +73,11 @@ def tune(case: Case, equations: Equations, row_s: float, stop_s: float, *, refin
     pilot = Pilot(case, equations, division * row_s / every, stop_s)
     solves, trial = _choose_solves(pilot, division)
     if compare:
-        finer, trial, gap = _refine(pilot, solves, trial)
+        finer, trial, gap = _refine(
+            pilot, solves, trial, self_timed=_times_itself(equations, row_s)
+        )
         every *= finer
-        if trial and gap.lasting > 3:
+        if trial and gap.lasting > _USABLE:
             warn(
                 f"the waveforms still change as the step shrinks to {row_s / every:.3g} s; "
                 "check them with a shorter --step",
@@ -107,6 +120,12 @@ def _has_transients(case: Case, equations: Equations) -> bool:
     return bool(equations.stores or equations.delays)
 
 
+def _times_itself(equations: Equations, step_s: float) -> bool:
+    """Whether any gate follows the circuit that it switches."""
+    gates = sum(not mode.natural for mode in equations.modes)
+    return gates > 0 and len(Network(equations, 2 / step_s).early_gates()) < gates
+
+
 def _choose_solves(pilot: Pilot, division: int) -> tuple[int, Trial | None]:
     """The fewest solves that settle every step, or else that do about as well as any."""
     tried: list[tuple[float, int, Trial | None]] = []
@@ -126,17 +145,27 @@ def _unsettled(trial: Trial | None) -> float:
     return max(trial.misfit / _MISFIT_TOLERANCE, trial.misses / _MISS_TOLERANCE)
 
 
-def _refine(pilot: Pilot, solves: int, trial: Trial | None) -> tuple[int, Trial | None, _Gap]:
-    """Halves the step until that changes little, or costs too much. Returns by what factor."""
-    finer, gap = 1, _gap(pilot.run(1, solves), trial)
-    while finer < 1 << (_MOST_HALVINGS if trial else 2):
-        budget = _DEAR if gap.lasting > 1 else _CHEAP if gap.brief > 1 else 0
-        if trial and 2 * trial.operations > budget:
+def _refine(pilot: Pilot, solves: int, trial: Trial | None, *, self_timed: bool) -> _Attempt:
+    """Halves the step until that changes little, no longer helps, or costs too much.
+
+    An oscillator's period is a whole number of steps, so two runs can agree by chance. One gap is
+    therefore not believed of a `self_timed` circuit, nor one that shrank faster than second order.
+    """
+    seen = _gap(pilot.run(1, solves), trial)
+    best = last = _Attempt(1, trial, _gap(None, None) if self_timed else seen)
+    while last.finer < 1 << (_MOST_HALVINGS if last.trial else 2) and max(last.gap) > 1:
+        usable = best.gap.lasting <= _USABLE
+        if usable and last.finer >= 4 * best.finer:
             break
-        finer *= 2
-        coarse, trial = trial, pilot.run(2 * finer, solves)
-        gap = _gap(coarse, trial)
-    return finer if trial else 1, trial, gap
+        if last.trial and 2 * last.trial.operations > (_CHEAP if usable else _DEAR):
+            break
+        trial = pilot.run(4 * last.finer, solves)
+        before, seen = seen, _gap(last.trial, trial)
+        likely = _Gap(*(max(new, old / 4) for new, old in zip(seen, before, strict=True)))
+        last = _Attempt(2 * last.finer, trial, likely)
+        if trial and (max(last.gap) < max(best.gap) or not usable):
+            best = last
+    return best
 
 
 def _gap(coarse: Trial | None, fine: Trial | None) -> _Gap:

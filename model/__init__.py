@@ -1,1 +1,17 @@
 """Circuits: components, readers, equations and the methods that turn them into programs."""
+
+from voltloom.model.case import Case, GivenConditions, OperatingPoint, SteadyState
+from voltloom.model.circuit import Circuit, Component
+from voltloom.model.forms import Context
+from voltloom.model.stamps import Stamps
+
+__all__ = [
+    "Case",
+    "Circuit",
+    "Component",
+    "Context",
+    "GivenConditions",
+    "OperatingPoint",
+    "Stamps",
+    "SteadyState",
+]

@@ -86,8 +86,9 @@ def is_controlled(current: Linear) -> bool:
 def require_grounded(equations: Equations) -> None:
     """Refuses nodes whose voltage nothing fixes: floating parts, and current-source cut-sets."""
     groups = islands(equations, lambda path: conducts(equations, path))
-    for group, leaving in zip(groups, crossings(equations, groups), strict=True):
-        if any(is_controlled(path.current) for path in leaving):
+    sensed = _sensed(equations, groups)
+    for n, (group, leaving) in enumerate(zip(groups, crossings(equations, groups), strict=True)):
+        if n in sensed and any(is_controlled(path.current) for path in leaving):
             continue  # feedback may fix it, as in a gyrator
         if leaving:
             sources = listed(path.name for path in leaving)
@@ -97,6 +98,20 @@ def require_grounded(equations: Equations) -> None:
             raise InputError("the circuit has no ground: name one node 0", group[0].place)
         cause = f"there is no path to ground from {nodes_named(group)}"
         raise InputError(f"{cause}; a floating part needs one, such as 1 megohm", group[0].place)
+
+
+def _sensed(equations: Equations, groups: Sequence[Sequence[Unknown]]) -> set[int]:
+    """The groups whose common voltage matters to some equation or formula."""
+    number: dict[Vertex, int] = {node: n for n, group in enumerate(groups) for node in group}
+    forms = [form for formula in equations.formulas for form in equations.reads[formula]]
+    sensed = set()
+    for form in (*equations.rows.values(), *forms) if groups else ():
+        weights: dict[int, list[float]] = {}
+        for term, weight in form.terms.items():
+            if term.symbol in number:
+                weights.setdefault(number[term.symbol], []).append(weight)
+        sensed |= {n for n, w in weights.items() if abs(sum(w)) > 1e-13 * max(map(abs, w))}
+    return sensed
 
 
 def shorts(equations: Equations, *, at_dc: bool) -> list[Path]:

@@ -120,7 +120,7 @@ class Pulse(Waveform):
     def longest_step_s(self) -> float:
         high_s = self.width_s + (self.rise_s + self.fall_s) / 2
         low_s = self.period_s - high_s if math.isfinite(self.period_s) else math.inf
-        span_s = min((span for span in (high_s, low_s) if span > 0), default=math.inf)
+        span_s = min(span for span in (high_s, low_s, self.period_s) if span > 0)
         # Edges fall on the nearest step, and a converter's output follows the pulse's width.
         # A pulse that is a sliver of its period is more likely a trigger.
         return min(span_s / 20, max(span_s / 400, self.period_s / 8000))

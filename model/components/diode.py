@@ -99,16 +99,15 @@ class Diode(TwoTerminal):
 
         # Piece 0 blocks; then come the forward segments, and then the reverse ones.
         def rule(now: Context, piece: Value) -> Value:
-            ahead = total(less(knee, now[v]) for knee in forward)
+            volts = now[v]
+            ahead = total(less(knee, volts) for knee in forward)
+            behind = total(less(volts, -knee) for knee in reverse)
+            # A current that has reversed stops at once, not one segment at a time.
             if len(forward) > 1:
-                # A current that has reversed stops at once, not one segment at a time.
                 ahead = gate(ahead, less(0.0, now.i(self.name)))
-            if not reverse:
-                return ahead
-            behind = total(less(now[v], -knee) for knee in reverse)
             if len(reverse) > 1:
                 behind = gate(behind, less(now.i(self.name), 0.0))
-            return ahead + gate(behind + len(forward), behind)
+            return ahead + gate(behind + len(forward), behind) if reverse else ahead
 
         lines = [*forward.values(), *(Segment(-volts, ohms) for volts, ohms in reverse.values())]
         mode = net.mode(f"{self.name}.segment", rule, count=len(lines) + 1, natural=True)

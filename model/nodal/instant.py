@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from voltloom.model.equations import Reading
-from voltloom.model.forms import Choice, Context, Formula, Linear, Mode, Symbol
+from voltloom.model.forms import Choice, Context, FormKey, Formula, Linear, Mode, Symbol
 from voltloom.model.nodal.core import Coefficient, Factors, Slope
 from voltloom.model.nodal.elimination import SingularError
 from voltloom.model.nodal.network import Network
@@ -42,9 +42,19 @@ class Instant(Reading):
         self.pieces = pieces
         self.guesses = guesses
         self._values: dict[Name, Value] = {None: 1.0, **inputs}
+        self._forms: dict[FormKey, Value] = {}
         self._coefficients: dict[Coefficient, Value] = {None: 1.0}
 
     def __getitem__(self, form: Linear) -> Value:
+        if form.key not in self._forms:
+            self._forms[form.key] = self._evaluate(form)
+        return self._forms[form.key]
+
+    def __setitem__(self, form: Linear, value: Value) -> None:
+        """Reports this value for a form that is known better than it can be solved for."""
+        self._forms[form.key] = value
+
+    def _evaluate(self, form: Linear) -> Value:
         if form.key in self.network.controls:
             return self.value(self.network.controls[form.key])
         parts: dict[Choice | None, list[tuple[float, Value]]] = {}

@@ -113,9 +113,14 @@ def _first_moment(
     once = _quantities(first)
     second = settle(network, 0.0, inputs | _memory(network, once, levels), after=first)
     # The first moment took the jump, and the second shows the drift. Start one moment early.
-    early = {store: 3 * once[store] - 2 * q for store, q in _quantities(second).items()}
+    drift = {store: q - once[store] for store, q in _quantities(second).items()}
+    early = {store: q - 2 * drift[store] for store, q in once.items()}
     inputs |= _memory(network, early, levels)
-    return Instant(network, 0.0, inputs, second.pieces, second.guesses)
+    now = Instant(network, 0.0, inputs, second.pieces, second.guesses)
+    for store, value in given.items():
+        if math.isclose(once[store], value, abs_tol=2 * abs(drift[store])):
+            now[store.quantity] = value
+    return now
 
 
 def _steady_state(equations: Equations, frequency_hz: float, step_s: float) -> Beginning:

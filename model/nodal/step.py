@@ -3,8 +3,8 @@
 1. Gates move, before anything that depends on them is solved.
 2. The network is solved. Diodes and looped formulas are corrected, and it is solved again.
 3. Each history moves on to half a step past the new time. The trapezoidal rule does that along
-   the present rate. After a switching or a source's corner that rate would ring, so backward
-   Euler takes the half step instead: one more substitution, through the same factors.
+   the present rate. After a switching, and around a source's corner, that rate would ring, so
+   backward Euler takes the half step instead: one more substitution, through the same factors.
 """
 
 from __future__ import annotations
@@ -17,15 +17,15 @@ import numpy as np
 
 from voltloom.model.case import Case
 from voltloom.model.equations import Equations
-from voltloom.model.forms import Expression, Mode, Source, Store
+from voltloom.model.forms import Expression, Mode, Source
 from voltloom.model.nodal.delays import Ring
 from voltloom.model.nodal.instant import Instant, guesses_from
 from voltloom.model.nodal.network import Network
 from voltloom.model.nodal.settle import number
 from voltloom.model.nodal.start import begin
-from voltloom.model.nodal.sums import Name, add
+from voltloom.model.nodal.sums import Name, add, magnitude
 from voltloom.program.builder import Builder, Signal, StateSignal, Value
-from voltloom.program.functions import equal, gate, less, minimum, seldom, select
+from voltloom.program.functions import equal, gate, less, minimum, seldom, select, unless
 from voltloom.program.graph import Program
 
 LEAST_SOLVES = 2
@@ -78,6 +78,7 @@ class _Writer:
         steps = step.state("solver.steps")
         steps.next = self.count = steps + 1.0
         self.time = self.count * step_s
+        self.next_time = (self.count + 1.0) * step_s
 
         self.histories = {
             store: step.state(f"{store.name}.history", value)
@@ -143,7 +144,7 @@ class _Writer:
         """A source is worked out a step ahead, which keeps it off the critical path."""
         first = number(source.waveform.at(self.step_s))
         sample = self.step.state(f"{source.name}.sample", first)
-        sample.next = self.waveforms[source].at((self.count + 1.0) * self.step_s)
+        sample.next = self.waveforms[source].at(self.next_time)
         return sample
 
     def _inherit_factors(self, first: Instant) -> dict[int, StateSignal]:
@@ -178,45 +179,56 @@ class _Writer:
         return pieces
 
     def _carry_histories(self, now: Instant) -> None:
+        bends = {source: self._bends(source) for source in self.sources if source in self.drivers}
+        # Carried past a corner, a source would overshoot, and a diode would keep the excess.
+        held = bends if any(mode.natural for mode in self.pieces) else {}
         pairs = [_openness(mode, now.pieces[mode], old) for mode, old in self.pieces.items()]
-        jolted = _any_differ([*pairs, *self._corners()])
+        jolted = add([_any_differ(pairs), self._bent(bends), *held.values()])
         change = {store: now.value(name) for store, name in self.network.change.items()}
         if not isinstance(jolted, Signal):
             for store, history in self.histories.items():
                 history.next = history + change[store]
             return
-        present = {
-            store: history + 0.5 * change[store] for store, history in self.histories.items()
-        }
-        later = self._half_a_step_on(now, present, jolted)
+        present = {store: old + 0.5 * change[store] for store, old in self.histories.items()}
+        inputs = dict(self.inputs)
+        inputs.update((self.network.history[store], value) for store, value in present.items())
+        for source, sample in self.sources.items():
+            inputs[source] = sample + unless(0.5 * (sample.next - sample), held.get(source, 0.0))
+        later = self._half_a_step_on(now, inputs, jolted)
         for store, history in self.histories.items():
             rest = select(jolted, later.value(self.network.change[store]), change[store])
             history.next = present[store] + 0.5 * rest
 
+    def _bends(self, source: Source) -> Value:
+        """Not zero if the source has a corner in the next step."""
+        ahead = self.waveforms[source].corners_before(self.next_time)
+        if not isinstance(ahead, Signal):
+            return 0.0
+        first = number(source.waveform.corners_before(self.step_s))
+        passed = self.step.state(f"{source.name}.corners", first)
+        passed.next = ahead
+        return magnitude(ahead - passed)
+
+    def _bent(self, bends: Mapping[Source, Value]) -> Value:
+        """Not zero if one of these sources has a corner in this step."""
+        bending = add(list(bends.values()))
+        if not isinstance(bending, Signal):
+            return 0.0
+        counts = [source.waveform.corners_before for source in bends]
+        bent = self.step.state("solver.bent", any(c(self.step_s) != c(0.0) for c in counts))
+        bent.next = bending
+        return bent
+
     def _half_a_step_on(
-        self, now: Instant, present: Mapping[Store, Value], jolted: Signal
+        self, now: Instant, inputs: Mapping[Name, Value], needed: Signal
     ) -> Instant:
         """Its inputs are zero unless it is needed, which lets software skip it."""
-        inputs = dict(self.inputs)
-        inputs.update((self.network.history[store], value) for store, value in present.items())
-        inputs.update((source, 0.5 * (u + u.next)) for source, u in self.sources.items())
-        quiet = {name: seldom(gate(value, jolted)) for name, value in inputs.items()}
-        time = seldom(gate(self.time + self.step_s / 2, jolted))
+        quiet = {name: seldom(gate(value, needed)) for name, value in inputs.items()}
+        time = seldom(gate(self.time + self.step_s / 2, needed))
         later = Instant(self.network, time, quiet, now.pieces, now.guesses)
         if not self.network.looped:
             later.factors = now.factors
         return later
-
-    def _corners(self) -> list[tuple[Value, Value]]:
-        """How many corners the sources that drive the stores have passed, now and a step ago."""
-        driving = [source for source in self.equations.sources if source in self.drivers]
-        passed = add([self.waveforms[source].corners_before(self.time) for source in driving])
-        if not isinstance(passed, Signal):
-            return []
-        first = sum(number(source.waveform.corners_before(0.0)) for source in driving)
-        before = self.step.state("solver.corners", first)
-        before.next = passed
-        return [(passed, before)]
 
 
 def switches(mode: Mode, first: Value, second: Value) -> Value:
