@@ -67,7 +67,7 @@ class Sine(Waveform):
         terms = [weight.real * sin_turns(turns)]
         if weight.imag:
             terms.append(weight.imag * sin_turns(turns + 0.25))
-        swing = total(terms) * exp(elapsed * -self.damping) if self.damping else total(terms)
+        swing = total(terms) * _decay(elapsed * self.damping) if self.damping else total(terms)
         return swing + self.offset if self.offset else swing
 
     def corners_before(self, time: Value) -> Value:
@@ -266,8 +266,8 @@ class Exponential(Waveform):
     fall_constant_s: float
 
     def at(self, time: Value) -> Value:
-        rise = exp(maximum(time - self.rise_delay_s, 0.0) * (-1 / self.rise_constant_s))
-        fall = exp(maximum(time - self.fall_delay_s, 0.0) * (-1 / self.fall_constant_s))
+        rise = _decay(maximum(time - self.rise_delay_s, 0.0) * (1 / self.rise_constant_s))
+        fall = _decay(maximum(time - self.fall_delay_s, 0.0) * (1 / self.fall_constant_s))
         return self.initial + (self.pulsed - self.initial) * (fall - rise)
 
     def corners_before(self, time: Value) -> Value:
@@ -290,6 +290,11 @@ _JUMP_DELAY_S = 2.0**-43
 
 _MOST_POINTS_INLINE = 24
 _NEVER_S = 1e30
+
+
+def _decay(time_constants: Value) -> Value:
+    """exp(-x), stopped where it no longer counts and long before it is subnormal."""
+    return exp(-minimum(time_constants, 100.0))
 
 
 def _lookup(column: Sequence[float]) -> Callable[[Value], Value]:

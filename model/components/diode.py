@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from voltloom.model.components.passive import TwoTerminal
 from voltloom.model.forms import Context
 from voltloom.model.stamps import LEAKAGE_SIEMENS, Stamps
 from voltloom.program.builder import Value
-from voltloom.program.functions import gate, less, total
+from voltloom.program.functions import gate, less, minimum, total, unless
 
 THERMAL_VOLTS = 0.0258649  # kT/q at 27 degrees Celsius, SPICE's nominal temperature
 _DECADES_A = tuple(10.0**exponent for exponent in range(-6, 5))
@@ -99,21 +99,27 @@ class Diode(TwoTerminal):
 
         # Piece 0 blocks; then come the forward segments, and then the reverse ones.
         def rule(now: Context, piece: Value) -> Value:
-            volts = now[v]
-            ahead = total(less(knee, volts) for knee in forward)
-            behind = total(less(volts, -knee) for knee in reverse)
-            # A current that has reversed stops at once, not one segment at a time.
-            if len(forward) > 1:
-                ahead = gate(ahead, less(0.0, now.i(self.name)))
-            if len(reverse) > 1:
-                behind = gate(behind, less(now.i(self.name), 0.0))
-            return ahead + gate(behind + len(forward), behind) if reverse else ahead
+            ahead = _segment(forward, now[v], now.i(self.name), piece)
+            if not reverse:
+                return ahead
+            behind = _segment(reverse, -now[v], -now.i(self.name), piece)
+            return ahead + gate(behind + len(forward), behind)
 
         lines = [*forward.values(), *(Segment(-volts, ohms) for volts, ohms in reverse.values())]
         mode = net.mode(f"{self.name}.segment", rule, count=len(lines) + 1, natural=True)
         siemens = mode.choose([LEAKAGE_SIEMENS, *(1 / ohms for _, ohms in lines)])
         offset = mode.choose([0.0, *(volts / ohms for volts, ohms in lines)])
         net.flow(self.name, self.a, self.b, siemens * v - offset)
+
+
+def _segment(lines: Mapping[float, Segment], volts: Value, amperes: Value, piece: Value) -> Value:
+    """The number of the line that a solution on `piece` points to, or 0 for none."""
+    by_voltage = total(less(knee, volts) for knee in lines)
+    if len(lines) < 2:
+        return by_voltage
+    # The voltage alone overshoots, and then comes back by only one line in each solve.
+    by_current = total(less((knee - v) / ohms, amperes) for knee, (v, ohms) in lines.items())
+    return minimum(by_voltage, by_current + gate(1.0, by_current) + unless(len(lines), piece))
 
 
 def _envelope(segments: Sequence[Segment]) -> dict[float, Segment]:

@@ -1,0 +1,75 @@
+"""The nodal method against waveforms from ngspice, and against power flows."""
+
+import csv
+
+import numpy as np
+import pytest
+from simulation import error, operations, recorded, simulate
+
+from voltloom.flow.cases import load_case
+from voltloom.flow.prepare import prepare
+
+FIXED_STEP_LIMITS = {
+    "rlc_ring": 0.01,
+    "rectifier_6pulse": 0.01,
+    "tru_12pulse": 0.01,
+    "line_energise": 0.01,
+    "buck_ccm": 0.04,
+}
+OTHERS = ("boost_dcm", "buck_closed_loop", "inverter_spwm")
+OUTSIDE = (
+    "dpspice/rlc.sp",
+    "kicad_ideal/rectifier.net",
+    "learning_ngspice/01_retificadores.cir",
+    "pulsim/boost_switching_complex.cir",
+    "pulsim/flyback_converter.cir",
+    "pulsim/three_phase_diode_rectifier.cir",
+    "spicepy/tran_network6.net",
+)
+
+
+def worst_error(path, **options):
+    with path.with_suffix(".csv").open(newline="") as file:
+        (_, *probes), *rows = csv.reader(file)
+    instants, *references = np.array(rows, float).T
+    time, *columns = simulate(load_case(path), *probes, **options)
+    coarser = instants if len(instants) < len(time) else time[1:]
+    return max(
+        error(np.interp(coarser, time, column), np.interp(coarser, instants, reference))
+        for column, reference in zip(columns, references, strict=True)
+    )
+
+
+@pytest.mark.parametrize("name", [*FIXED_STEP_LIMITS, *OTHERS])
+def test_default_settings_meet_the_references(cases, name):
+    assert worst_error(cases / "circuits" / f"{name}.cir") < 0.005
+
+
+@pytest.mark.parametrize("name", FIXED_STEP_LIMITS)
+def test_one_step_for_each_row_meets_the_references(cases, name):
+    path = cases / "circuits" / f"{name}.cir"
+    assert worst_error(path, fixed_step=True) < FIXED_STEP_LIMITS[name]
+
+
+@pytest.mark.parametrize("name", OUTSIDE)
+def test_other_peoples_netlists_meet_their_references(cases, name):
+    assert worst_error(cases / "spice" / name) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [
+        ("circuits/tru_12pulse.cir", 1600),
+        ("circuits/line_energise.cir", 200),
+        ("grids/matpower/case14.m", 1500),
+    ],
+)
+def test_programs_stay_small(cases, name, most):
+    assert operations(prepare(load_case(cases / name), fixed_step=True).program) < most
+
+
+def test_a_grid_does_not_move_from_its_first_row(cases):
+    case = load_case(cases / "grids/matpower/case39.m")
+    probes = [name for name in case.named_probes if name.startswith("vmag")]
+    _, *magnitudes = recorded(prepare(case, probes=probes))
+    assert np.ptp(magnitudes, axis=1).max() < 1e-10
