@@ -17,6 +17,7 @@ UNSEEN_A = 1.0
 FIT_TOLERANCE = 2e-3
 """How far one line may stray from the junction law, as a share of the diode's RMS voltage."""
 
+_FAINT_A = 1e-5  # below this, the usual decades begin too high
 _CONDUCTING = 1e-4  # of the typical current
 
 
@@ -35,6 +36,8 @@ def fit_diodes(circuit: Circuit, trial: Trial | None, *, always: bool, complete:
         volts = trial.volts[diode.name] if trial else np.zeros(1)
         amperes = trial.amperes[diode.name] if trial else np.zeros(1)
         forward, reverse = _typical(diode, volts, amperes)
+        if not always and 0 < forward < _FAINT_A:
+            return replace(diode, segments=diode.model.by_decade(least_a=1e-11))
         lines = diode.model.near(forward or UNSEEN_A, reverse)
         trusted = _fits(lines[0], volts, amperes, forward) if forward else complete
         return replace(diode, segments=lines) if always or (trusted and not reverse) else diode

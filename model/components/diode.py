@@ -15,7 +15,7 @@ from voltloom.program.builder import Value
 from voltloom.program.functions import gate, less, minimum, total, unless
 
 THERMAL_VOLTS = 0.0258649  # kT/q at 27 degrees Celsius, SPICE's nominal temperature
-_DECADES_A = tuple(10.0**exponent for exponent in range(-6, 5))
+_DECADES = 10
 
 
 class Segment(NamedTuple):
@@ -55,9 +55,10 @@ class DiodeModel:
         currents = [forward_a, -reverse_a] if self.breakdown_v and reverse_a else [forward_a]
         return tuple(self.chord(0.3 * amperes, 1.3 * amperes) for amperes in currents)
 
-    def by_decade(self) -> tuple[Segment, ...]:
-        """A chord for each decade of current, until series resistance makes the law straight."""
-        currents = [amperes for amperes in _DECADES_A if amperes > self.saturation_a]
+    def by_decade(self, least_a: float = 1e-6) -> tuple[Segment, ...]:
+        """A chord for each of ten decades, or until series resistance makes the law straight."""
+        decades = [least_a * 10.0**n for n in range(_DECADES + 1)]
+        currents = [amperes for amperes in decades if amperes > self.saturation_a]
         bent = [a for a in currents if a * self.series_ohms < 30 * self._slope_v]
         edges = currents[: max(len(bent) + 1, 2)] or [self.saturation_a, 10 * self.saturation_a]
         # A decade's chord sags below the curve, by 0.41 N Vt on average.

@@ -127,7 +127,7 @@ class Network:
         self.sums: dict[Name, Sum] = {}
         system = dict(self._system())
         floating = self._floating_nodes()
-        largest = self._largest_conductance(system, floating)
+        largest = _largest_link(system, floating)
         controls = self._control_rows()
         rows = [row for layers in system.values() for row in layers.values()]
         elimination = Elimination([*rows, *controls.values()])
@@ -138,7 +138,7 @@ class Network:
             for pivot in elimination.pivots(chosen):
                 self._define(pivot)
         changing = {symbol: layers for symbol, layers in system.items() if symbol not in fixed}
-        largest = max(largest, self._largest_conductance(changing, floating))
+        largest = max(largest, _largest_link(changing, floating))
         self._least_leakage = _LEAST_LEAKAGE * largest
         self._leaks = self._leaks_of(floating)
         self.core = Core([self._equation(layers) for layers in changing.values()], self.values)
@@ -246,14 +246,19 @@ class Network:
             if term.choice and term.symbol in floating and term.symbol in path.voltage.symbols
         }
 
-    @staticmethod
-    def _largest_conductance(system: Mapping[Symbol, Layers], nodes: set[Symbol]) -> float:
-        sizes = [
-            abs(row.entries.get(node, 0.0)) * (max(c.values) if isinstance(c, Choice) else 1.0)
-            for node in nodes & system.keys()
-            for c, row in system[node].items()
-        ]
-        return float(max(sizes, default=0.0))
+
+def _largest_link(system: Mapping[Symbol, Layers], nodes: set[Symbol]) -> float:
+    """The largest conductance between two of these nodes. It is what their leakage is added to."""
+    sizes = [0.0]
+    for symbol, layers in system.items() if nodes else ():
+        for coefficient, row in layers.items():
+            links = [abs(e) for x, e in row.entries.items() if x in nodes and x is not symbol]
+            if symbol in nodes:
+                scale = max(coefficient.values) if isinstance(coefficient, Choice) else 1.0
+                sizes += [link * scale for link in links]
+            elif len(links) > 1 and symbol in row.entries and not _is_node(symbol):
+                sizes.append(max(links) ** 2 / abs(row.entries[symbol]))
+    return float(max(sizes))
 
 
 def _is_node(symbol: Symbol) -> bool:

@@ -17,7 +17,7 @@ import numpy as np
 
 from voltloom.model.case import Case
 from voltloom.model.equations import Equations
-from voltloom.model.forms import Expression, Mode, Source
+from voltloom.model.forms import Expression, Formula, Linear, Mode, Source
 from voltloom.model.nodal.delays import Ring
 from voltloom.model.nodal.instant import Instant, guesses_from
 from voltloom.model.nodal.network import Network
@@ -32,6 +32,10 @@ LEAST_SOLVES = 2
 """One solve finds the diodes that must move, and the next has them moved."""
 
 _SOLVES_BEFORE_SEARCH = 3
+
+# A formula's rise may change by these shares of its rises, and of its value, and not be a corner.
+_SMOOTH = 0.25
+_ROUNDING = 1e-9
 
 Tally: TypeAlias = Callable[[Instant, Value], Value]
 """The next value of a state that starts at 0, from the step's solution and its present value."""
@@ -183,7 +187,8 @@ class _Writer:
         # Carried past a corner, a source would overshoot, and a diode would keep the excess.
         held = bends if any(mode.natural for mode in self.pieces) else {}
         pairs = [_openness(mode, now.pieces[mode], old) for mode, old in self.pieces.items()]
-        jolted = add([_any_differ(pairs), self._bent(bends), *held.values()])
+        kinks = [self._kinks(f, now) for f in self.equations.formulas if f in self.drivers]
+        jolted = add([_any_differ(pairs), self._bent(bends), *held.values(), *kinks])
         change = {store: now.value(name) for store, name in self.network.change.items()}
         if not isinstance(jolted, Signal):
             for store, history in self.histories.items():
@@ -218,6 +223,15 @@ class _Writer:
         bent = self.step.state("solver.bent", any(c(self.step_s) != c(0.0) for c in counts))
         bent.next = bending
         return bent
+
+    def _kinks(self, formula: Formula, now: Instant) -> Value:
+        """1 if a formula's slope has changed abruptly. Its corners cannot be known beforehand."""
+        value = now.value(formula)
+        last = self.step.state(f"{formula.name}.last", number(self.start.now[Linear.of(formula)]))
+        rise = self.step.state(f"{formula.name}.rise")
+        last.next, rise.next = value, value - last
+        smooth = _SMOOTH * (magnitude(rise.next) + magnitude(rise)) + _ROUNDING * magnitude(value)
+        return less(smooth, magnitude(rise.next - rise))
 
     def _half_a_step_on(
         self, now: Instant, inputs: Mapping[Name, Value], needed: Signal

@@ -82,6 +82,12 @@ def test_a_diode_that_one_line_cannot_fit_keeps_its_curve_by_default(tmp_path):
     assert stray[3:].max() < 0.012
 
 
+def test_a_diode_that_carries_nanoamperes_follows_its_law(tmp_path):
+    case = netlist(tmp_path, "V1 a 0 SIN(2 1 50)\nR1 a b 100Meg\nD1 b 0 d0\n.tran 100u 20m")
+    _, volts, amperes = simulate(case, "v(b)", "i(R1)")
+    assert volts == pytest.approx(0.025865 * np.log(amperes / 1e-14), abs=0.012)
+
+
 def test_a_pulse_too_short_for_its_run_draws_a_warning(tmp_path, caplog):
     case = netlist(tmp_path, "V1 a 0 PULSE(0 1 1 1p 1p 1p)\nS1 a 0 a2 0 sw\nV2 a2 0 1\n.tran 1 100")
     assert prepare(case).steps < 2e9

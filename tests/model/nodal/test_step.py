@@ -127,6 +127,11 @@ def test_a_capacitor_across_a_source_does_not_ring_after_corners(tmp_path):
     assert amperes[22:] == pytest.approx(0, abs=1e-9)
 
 
+def test_a_formula_that_jumps_leaves_no_ringing(tmp_path):
+    case = netlist(tmp_path, "B1 a 0 V=u(time-10.5u)\nC1 a 0 1u\nR1 a 0 1\n.tran 1u 40u")
+    assert simulate(case, "i(B1)", fixed_step=True)[1][12:] == pytest.approx(-1)
+
+
 def test_a_floating_part_survives_beside_large_conductances(tmp_path):
     """The capacitor's companion is 1e17 times the leakage that its side of the bridge hangs on."""
     case = netlist(
