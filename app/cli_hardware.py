@@ -63,15 +63,17 @@ def compile_command(case: str, folder: Path, as_json: bool, **settings: Any) -> 
 )
 @options.case_options
 @click.option("--image", metavar="DIR", help="Test the images in DIR, not a fresh compilation.")
-@click.option("--waves", is_flag=True, help="Save every signal as <case>.fst. Keep --steps small.")
+@click.option("--waves", is_flag=True, help="Save every signal, as <case>.vcd or .fst.")
 @options.plot_option
 @click.option("--junit", type=options.OUTPUT_PATH, metavar="FILE", help="Save a JUnit report.")
 @options.json_option
 def verify(case: str, waves: bool, as_json: bool, **settings: Any) -> None:
     """Run a case on the Verilog under cocotb, and compare it with the NumPy reference."""
     from voltloom import verification
+    from voltloom.cosim.runner import WAVE_FILES
 
-    wave_file = Path(f"{verification.case_name(case)}.fst") if waves else None
+    suffix = Path(WAVE_FILES.get(settings["sim"], "")).suffix
+    wave_file = Path(verification.case_name(case) + suffix) if waves else None
     result = verification.verify(case, waves=wave_file, progress=True, **settings)
     written = [str(each) for each in (wave_file, settings["plot"], settings["junit"]) if each]
     options.echo_json(result.report() | {"files": written})

@@ -58,8 +58,8 @@ def verify(
     """Runs a case on the RTL under cocotb, and compares every state after every step.
 
     `steps` defaults to the case's own. `image`, or the folder that holds one, is tested in place
-    of a fresh compilation. `waves` (FST), `plot` and `junit` are files to write; they are written
-    after a mismatch too. A mismatch raises nothing: see `mismatch` of the result.
+    of a fresh compilation. `waves` (VCD from Verilator, FST from Icarus), `plot` and `junit` are
+    files to write, after a mismatch too. A mismatch raises nothing: see `mismatch` of the result.
     """
     if steps is not None and steps < 1:
         raise InputError(f"there must be at least one step to verify, not {steps}")

@@ -13,7 +13,8 @@ TOP = "voltloom_bench"
 SOCKET = "requests"
 FILE_LIST = "sources.f"
 EXECUTABLES = {"verilator": TOP, "icarus": "sim.vvp"}
-WAVE_FILES = {"verilator": "dump.fst", "icarus": f"{TOP}.fst"}
+WAVE_FILES = {"verilator": "dump.vcd", "icarus": f"{TOP}.fst"}
+"""Verilator writes FST only with compression libraries that its installs often lack."""
 
 # cocotb would make every signal public, which slows Verilator tenfold.
 _VERILATOR_FLAGS = ("--no-public-flat-rw", "--timing", "-O3", "-MAKEFLAGS", "OPT_FAST=-O2")
@@ -24,7 +25,7 @@ def main(action: str, simulator: str, waves: bool) -> None:
 
     runner = get_runner(simulator)
     if action == "build":
-        flags = [*_VERILATOR_FLAGS, *["--trace-fst"] * waves] if simulator == "verilator" else []
+        flags = _VERILATOR_FLAGS if simulator == "verilator" else []
         sources = Path(FILE_LIST).read_text().split()
         runner.build(
             sources=sources, build_args=flags, hdl_toplevel=TOP, build_dir=".", waves=waves
@@ -41,4 +42,7 @@ def main(action: str, simulator: str, waves: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], waves="waves" in sys.argv[3:])
+    try:
+        main(sys.argv[1], sys.argv[2], waves="waves" in sys.argv[3:])
+    except RuntimeError as error:  # a tool failed, and has said why
+        sys.exit(str(error))

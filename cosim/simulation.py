@@ -60,7 +60,7 @@ class Simulation:
         return reply
 
     def save_waves(self, path: Path) -> None:
-        """Ends the simulation, and keeps the FST file of a model that has waves."""
+        """Ends the simulation, and keeps the wave file of a model that has waves."""
         self._connection.send(None)
         self._runner.wait()
         shutil.copyfile(self._folder / WAVE_FILES[self._model.simulator], path)

@@ -175,9 +175,24 @@ def _convert(top: Part, name: str, ports: dict[str, Wire], has_images: bool) -> 
         finally:
             toVerilog.directory, toVerilog.initial_values = None, False
         text = Path(folder, f"{name}.v").read_text()
-    for port in outputs:  # the converter gives initial values to all registers but these
-        start = f" = {int(ports[port].val)};"
-        text = re.sub(rf"^(reg (\[\d+:0\] )?{port});", rf"\1{start}", text, flags=re.MULTILINE)
     if has_images:
         text = text.replace(f"module {name} (", f'module {name} #(parameter IMAGE = "./") (', 1)
-    return Module(name, frozenset(outputs), re.sub(r"\n{3,}", "\n\n", text).lstrip())
+    return Module(name, frozenset(outputs), _mend(text, ports))
+
+
+def _mend(text: str, ports: dict[str, Wire]) -> str:
+    """Makes the converter's text the same in every run, and right from time zero.
+
+    It leaves output registers without a value. It gives the others theirs in the declaration,
+    which in SystemVerilog wakes no process, so that combinational blocks would start stale.
+    """
+
+    def initialise(register: re.Match[str]) -> str:
+        shape, name, value = register.groups("")
+        return f"reg {shape}{name}; initial {name} = {value or int(ports[name].val)};"
+
+    text = re.sub(
+        r"^reg ((?:signed )?\[\d+:0\] )?(\w+)(?: = (.+))?;$", initialise, text, flags=re.M
+    )
+    text = re.sub(r"^always @\((?!posedge).*?\)", "always @*", text, flags=re.M)
+    return re.sub(r"\n{3,}", "\n\n", text).lstrip()

@@ -4,9 +4,9 @@ Arithmetic is IEEE 754 binary64, rounded to nearest even, and never fused. Subno
 are where processors and FPGAs part ways, so the format keeps programs away from both:
 
 - A stored value (a state, or a word written to a memory) below `SMALLEST` in magnitude becomes
-  +0. Software computes in plain IEEE. Hardware reads a subnormal operand as a zero of the same
-  sign, flushes a result that is subnormal after rounding likewise, and raises a sticky flag if it
-  ever does either.
+  +0. Software computes in plain IEEE. When hardware adds, multiplies or divides, it reads a
+  subnormal operand as a zero of the same sign, flushes a result that is subnormal after rounding
+  likewise, and raises a sticky flag if it ever does either.
 - A step that stores a NaN, or a magnitude of `LIMIT` or more, in a state has diverged, and the
   run stops there. The sign of a NaN is not promised.
 """

@@ -31,9 +31,9 @@ class Target:
 DEFAULT_TARGET = Target(
     NumberFormat.BINARY64,
     (
-        Pool(OperatorKind.ADD, operators=6, latency=7),
-        Pool(OperatorKind.MULTIPLY, operators=4, latency=6),
-        Pool(OperatorKind.DIVIDE, operators=1, latency=32),
+        Pool(OperatorKind.ADD, operators=6, latency=5),
+        Pool(OperatorKind.MULTIPLY, operators=4, latency=5),
+        Pool(OperatorKind.DIVIDE, operators=1, latency=12),
         Pool(OperatorKind.TABLE, operators=1, latency=5),
     ),
 )

@@ -18,7 +18,7 @@ from voltloom.sched.placement import Costs, Placer
 from voltloom.sched.tasks import TaskGraph, task_graph
 
 _STRATEGIES = ((32, Costs(move=4, stray=16)), (1 << 30, Costs(move=3, stray=8)))
-"""Widths of the ordering's bands, and costs. The first suits deep programs, the second wide ones."""
+"""Widths of the ordering's bands, and costs. One suits deep programs, the other wide ones."""
 _CLOSE_ENOUGH = 1.1
 """No further strategy is tried once a step is this near the lower bound."""
 

@@ -46,13 +46,13 @@ def test_outside_cases_match_for_2000_steps(cases, name):
     assert not report["flushed"]
 
 
-@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
-def test_a_small_circuit_on_tiny_with_every_output(simulator):
+@pytest.mark.parametrize(("simulator", "waves"), [("icarus", "rlc.fst"), ("verilator", "rlc.vcd")])
+def test_a_small_circuit_on_tiny_with_every_output(simulator, waves):
     files = ("--plot", "rlc.png", "--junit", "rlc.xml", "--waves")
     done, report = verify("rlc", "--machine", "tiny", "--sim", simulator, "--steps", 20, *files)
     assert (done.exit_code, report["steps"], report["mismatches"]) == (0, 20, 0)
     assert Path("rlc.png").read_bytes().startswith(b"\x89PNG")
-    assert Path("rlc.fst").stat().st_size > 10_000
+    assert Path(waves).stat().st_size > 10_000
     suite = ElementTree.parse("rlc.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("1", "0")
 

@@ -56,7 +56,8 @@ def features(image):
         yield from (f"{kind.name} block" for kind, count in blocks if count)
         for _, instruction in image.instructions(name):
             if isinstance(instruction, Move):
-                yield f"{Action(instruction.action).name} {'station' if 'station' in name else 'channel'}"
+                through = "station" if "station" in name else "channel"
+                yield f"{Action(instruction.action).name} {through}"
             elif isinstance(instruction, Mode):
                 yield AdderMode(instruction.mode).name
 

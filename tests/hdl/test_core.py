@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from functools import cache
 
 import core_bench
@@ -32,9 +33,11 @@ def test_the_verilog_passes_lint(tmp_path, name):
     assert (lint.returncode, lint.stderr) == (0, "")
 
 
-def test_the_verilog_is_hierarchical_and_the_same_every_time():
+def test_the_verilog_is_hierarchical_and_the_same_in_another_process(tmp_path):
     files = modules("tiny")
-    assert files == verilog(MACHINES["tiny"], "acme")
+    script = "import voltloom; voltloom.export(None, '.', machine='tiny', prefix='acme')"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert files == {name: (tmp_path / name).read_text() for name in files}
     assert list(files)[-1] == "acme_core.v"
     assert all(text.count("\nmodule acme_") == 1 for text in files.values())
     assert "acme_adder add0 (" in files["acme_compute_unit.v"]

@@ -24,15 +24,15 @@ def decays(count):
     return step.build()
 
 
-@pytest.mark.parametrize("machine", ["tiny", "ecp5-85"])
-def test_a_chain_takes_exactly_its_latencies(machine):
+@pytest.mark.parametrize(("machine", "latencies"), [("tiny", 6 + 7), ("ecp5-85", 5 + 5)])
+def test_a_chain_takes_exactly_its_latencies(machine, latencies):
     result = schedule(chain(10), machine)
-    assert result.cycles == result.lower_bound_cycles == 10 * (6 + 7) + DRAIN_CYCLES
+    assert result.cycles == result.lower_bound_cycles == 10 * latencies + DRAIN_CYCLES
 
 
 def test_independent_work_fills_the_operators():
     result = schedule(decays(400))
-    assert result.lower_bound_cycles == 400 // 4 - 1 + 6 + DRAIN_CYCLES
+    assert result.lower_bound_cycles == 400 // 4 - 1 + 5 + DRAIN_CYCLES
     assert result.cycles <= 140  # it also takes every read port of every bank for 100 cycles
 
 

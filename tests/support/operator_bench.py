@@ -118,7 +118,7 @@ class Bench:
             run_tool("verilator", "--binary", "--top", "bench", *quick, *files, folder=folder)
         else:
             # As SystemVerilog, initial values would not wake the combinational processes.
-            run_tool("iverilog", "-g2005", "-o", "bench.vvp", *files, folder=folder)
+            run_tool("iverilog", "-g2012", "-o", "bench.vvp", *files, folder=folder)
 
     def clock(self, unit, lines):
         """The outputs after each clock, as text, given a line of inputs for each."""
