@@ -2,38 +2,27 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from voltloom.files import PathLike, check_writable, drafts
-from voltloom.flow.cases import Overrides, Source, read_case
+from voltloom.flow.cases import Source
 from voltloom.flow.compilation import Compiled, compile_prepared
-from voltloom.flow.prepare import Prepared, prepare
 from voltloom.model.case import Case
+from voltloom.preparation import CaseOptions, machine_of, prepare_case
 from voltloom.program.errors import CheckError, InputError
 from voltloom.progress import progress as show_progress
 from voltloom.quantities import format_time
 from voltloom.sched.image import blank_image
 from voltloom.sched.image_files import MANIFEST, check_format, image_files
 from voltloom.sched.listing import listing as disassembly
-from voltloom.sched.machine import DEFAULT_MACHINE, Machine, load_machine, presets
-from voltloom.simulate import seconds
+from voltloom.sched.machine import presets
 
 REPORT, LISTING, FILE_LIST = "report.json", "listing.txt", "files.f"
-
-
-class CaseOptions(TypedDict, total=False):
-    """The keywords that `compile`, `verify` and `export` share with `run`."""
-
-    machine: str | Path | Machine | None
-    step: str | float | None
-    stop: str | float | None
-    probes: Sequence[str] | None
-    overrides: Overrides | None
-    progress: bool
 
 
 class LateError(CheckError):
@@ -114,36 +103,14 @@ def export(
     return compiled
 
 
-def machine_of(options: CaseOptions) -> Machine:
-    given = options.get("machine")
-    return load_machine(DEFAULT_MACHINE if given is None else given)
-
-
-def prepare_case(case: Source, options: CaseOptions) -> tuple[Case, Prepared, tuple[Path, ...]]:
-    """A case, its program for the machine, and the files that both were read from."""
-    if unknown := options.keys() - CaseOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    target, probes = machine_of(options).target, options.get("probes")
-    with show_progress("Compiling", enabled=options.get("progress", False)):
-        loaded, sources = read_case(case, options.get("overrides"))
-        prepared = prepare(
-            loaded,
-            target,
-            step_s=seconds(options.get("step"), "step"),
-            stop_s=seconds(options.get("stop"), "stop time"),
-            probes=[probes] if isinstance(probes, str) else probes or None,
-            fixed_step=True,
-        )
-    machine = options.get("machine")
-    if isinstance(machine, str | Path) and machine not in presets():
-        sources += (Path(machine),)
-    return loaded, prepared, sources
-
-
 def compile_case(case: Source, **options: Unpack[CaseOptions]) -> tuple[Case, Compiled]:
-    loaded, prepared, sources = prepare_case(case, options)
+    machine, named = machine_of(options), options.get("machine")
+    loaded, prepared, sources = prepare_case(case, machine, options)
     with show_progress("Scheduling", enabled=options.get("progress", False)) as advance:
-        return loaded, compile_prepared(prepared, machine_of(options), sources, advance)
+        compiled = compile_prepared(prepared, machine, sources, advance)
+    if isinstance(named, str | Path) and named not in presets():
+        compiled = dataclasses.replace(compiled, sources=(*sources, Path(named)))
+    return loaded, compiled
 
 
 def _inside(folder: PathLike, texts: Mapping[str, str]) -> dict[Path, str]:

@@ -14,14 +14,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from voltloom.engines.engine import DivergenceError, Engine
-from voltloom.flow.cases import Overrides, Source, load_case
-from voltloom.flow.prepare import Prepared, prepare
+from voltloom.flow.cases import Overrides, Source
+from voltloom.flow.prepare import Prepared
 from voltloom.model.case import Case, SteadyState
-from voltloom.model.units import parse_time
+from voltloom.preparation import CaseOptions, machine_of, prepare_case
 from voltloom.program.errors import InputError, Place, suggestion
 from voltloom.program.formats import Floats
 from voltloom.program.graph import Program
-from voltloom.program.target import DEFAULT_TARGET
 from voltloom.progress import Advance
 from voltloom.progress import progress as show_progress
 from voltloom.quantities import format_time
@@ -64,19 +63,13 @@ def run(
     _check_choice("method", method or METHODS[0], METHODS)
     if every < 1:
         raise InputError(f"`every` must be at least 1, not {every}")
+    options = CaseOptions(machine=machine, step=step, stop=stop, probes=probes)
+    options |= CaseOptions(overrides=overrides, progress=progress)
+    hardware = machine_of(options) if machine is not None or engine in RTL_ENGINES else None
+    loaded, prepared, _ = prepare_case(case, hardware, options)
+    recording = _Recording(prepared, every, loaded.start_s)
     with ExitStack() as stack:
         with show_progress("Compiling", enabled=progress):
-            hardware = _machine_for(machine, engine)
-            loaded = load_case(case, overrides)
-            prepared = prepare(
-                loaded,
-                hardware.target if hardware else DEFAULT_TARGET,
-                step_s=seconds(step, "step"),
-                stop_s=seconds(stop, "stop time"),
-                probes=[probes] if isinstance(probes, str) else probes or None,
-                fixed_step=hardware is not None,
-            )
-            recording = _Recording(prepared, every, loaded.start_s)
             running = stack.enter_context(_open_engine(engine, prepared.program, hardware))
         try:
             with show_progress("Simulating", enabled=progress) as advance:
@@ -95,16 +88,6 @@ def run(
         loaded.start.frequency_hz if isinstance(loaded.start, SteadyState) else 0.0,
         RunSummary(prepared.method, engine, prepared.steps, prepared.step_s, *times),
     )
-
-
-def seconds(time: str | float | None, name: str = "time") -> float | None:
-    """A positive time, from seconds or from text with a unit."""
-    if time is None:
-        return None
-    value = parse_time(time) if isinstance(time, str) else float(time)
-    if not 0 < value < math.inf:
-        raise InputError(f"the {name} must be positive, not {value:g} s")
-    return value
 
 
 def row_times(interval_s: float, first: int, count: int) -> Floats:
@@ -129,14 +112,6 @@ def _check_choice(what: str, name: str, known: Sequence[str]) -> None:
     if name not in known:
         hint = suggestion(name, known) or f"; choose from {', '.join(known)}"
         raise InputError(f"unknown {what} {name!r}{hint}")
-
-
-def _machine_for(machine: str | Path | Machine | None, engine: str) -> Machine | None:
-    if machine is None and engine not in RTL_ENGINES:
-        return None
-    from voltloom.sched.machine import DEFAULT_MACHINE, load_machine
-
-    return load_machine(DEFAULT_MACHINE if machine is None else machine)
 
 
 def _open_engine(

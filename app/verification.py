@@ -15,9 +15,10 @@ from voltloom.files import PathLike, check_writable, drafts
 from voltloom.flow.cases import Source
 from voltloom.flow.compilation import meets_real_time
 from voltloom.flow.prepare import Prepared
-from voltloom.hardware import CaseOptions, compile_case, prepare_case
+from voltloom.hardware import compile_case
 from voltloom.model.case import Case
 from voltloom.plots import check_plot_path, plot_comparison
+from voltloom.preparation import CaseOptions, prepare_case
 from voltloom.program.errors import InputError
 from voltloom.progress import progress as show_progress
 from voltloom.sched.image import Image
@@ -111,7 +112,7 @@ def _program_and_image(
     if options.get("machine") is not None:
         raise InputError("an image names its own machine; give one or the other")
     given = image if isinstance(image, Image) else read_image(Path(image))
-    loaded, prepared, _ = prepare_case(case, options | {"machine": given.machine})
+    loaded, prepared, _ = prepare_case(case, given.machine, options)
     return loaded, prepared, given
 
 
