@@ -58,7 +58,7 @@ def setting(clk: Wire, write: Wire, data: Wire, value: Wire) -> Part:
 
 
 setting.verilog_code = """\
-(* mem2reg *) reg [$top_bit:0] words [0:0];
+reg [$top_bit:0] words [0:0];
 
 initial $$readmemh({IMAGE, ".mem"}, words);
 
