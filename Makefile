@@ -23,7 +23,7 @@ types: view
 	cd build/view && $(BIN)/mypy --config-file ../../pyproject.toml -p voltloom
 
 imports: view
-	cd build/view && $(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/view && $(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 # mypy and import-linter cannot follow setup.cfg's mapping, so link the folders as they install.
 view: .venv/installed

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+import threading
 from typing import Any
 
 import click
@@ -17,10 +19,18 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 
 
+def _unwind_on_termination(context: click.Context) -> None:
+    """Takes `kill` as Ctrl-C, so that simulators stop and drafts are removed."""
+    if threading.current_thread() is threading.main_thread():
+        earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        context.call_on_close(lambda: signal.signal(signal.SIGTERM, earlier))
+
+
 class _Commands(click.Group):
     """Turns each failure that is no bug of Voltloom's into one message and an exit status."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        _unwind_on_termination(ctx)
         try:
             return super().invoke(ctx)
         except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):

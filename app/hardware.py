@@ -13,12 +13,13 @@ from voltloom.files import PathLike, check_writable, drafts
 from voltloom.flow.cases import Source
 from voltloom.flow.compilation import Compiled, compile_prepared
 from voltloom.model.case import Case
+from voltloom.model.notices import warn
 from voltloom.preparation import CaseOptions, machine_of, prepare_case
 from voltloom.program.errors import CheckError, InputError
 from voltloom.progress import progress as show_progress
 from voltloom.quantities import format_time
-from voltloom.sched.image import blank_image
-from voltloom.sched.image_files import MANIFEST, check_format, image_files
+from voltloom.sched.image import LENGTH, Image, blank_image
+from voltloom.sched.image_files import FORMATS, MANIFEST, check_format, image_files
 from voltloom.sched.listing import listing as disassembly
 from voltloom.sched.machine import presets
 
@@ -64,16 +65,15 @@ def compile(
     compiled = compile_case(case, **options)[1]
     if folder is None:
         return compiled
-    texts = {REPORT: json.dumps(compiled.report(), indent=2) + "\n"}
-    if listing:
-        texts[LISTING] = disassembly(compiled.image)
     if not (compiled.real_time or allow_late):
-        _write(_inside(folder, texts))
+        late = {LISTING: disassembly(compiled.image)} if listing else {}
+        _write(_inside(folder, {REPORT: _json(compiled.report())} | late))
         raise LateError(compiled)
-    files = _inside(folder, texts | image_files(compiled.image, format))
+    files = _image_folder(folder, compiled.image, compiled.report(), format, listing)
     if depfile is not None:
         files = {Path(depfile): _make_rule(Path(folder, MANIFEST), compiled.sources)} | files
     _write(files)
+    _warn_of_pace(compiled)
     return compiled
 
 
@@ -99,7 +99,11 @@ def export(
     image = compiled.image if compiled else blank_image(machine_of(options))
     with show_progress("Generating Verilog", enabled=options.get("progress", False)):
         modules = verilog(image.machine, prefix.rstrip("_"))
-    _write(_inside(folder, modules | {FILE_LIST: "\n".join(modules) + "\n"} | image_files(image)))
+    report = compiled.report() if compiled else {"machine": image.machine.name}
+    sources = _inside(folder, modules | {FILE_LIST: "\n".join(modules) + "\n"})
+    _write(sources | _image_folder(folder, image, report, "mem", listing=False))
+    if compiled is not None:
+        _warn_of_pace(compiled)
     return compiled
 
 
@@ -111,6 +115,31 @@ def compile_case(case: Source, **options: Unpack[CaseOptions]) -> tuple[Case, Co
     if isinstance(named, str | Path) and named not in presets():
         compiled = dataclasses.replace(compiled, sources=(*sources, Path(named)))
     return loaded, compiled
+
+
+def _image_folder(
+    folder: PathLike, image: Image, report: Mapping[str, object], file_format: str, listing: bool
+) -> dict[Path, str]:
+    """The files asked for. Other formats and a listing that are already there are kept current."""
+    texts = {REPORT: _json(report)}
+    if listing or Path(folder, LISTING).exists():
+        texts[LISTING] = disassembly(image)
+    for other in FORMATS:
+        if other != file_format and Path(folder, f"{LENGTH}.{other}").exists():
+            texts |= image_files(image, other)
+            del texts[MANIFEST]
+    return _inside(folder, texts | image_files(image, file_format))
+
+
+def _warn_of_pace(compiled: Compiled) -> None:
+    if compiled.real_time and (error := compiled.pace_error):
+        whole = format_time(compiled.image.period / compiled.machine.clock_hz)
+        drift = f"{100 * abs(error):.2g}% {'fast' if error > 0 else 'slow'}"
+        warn(f"the step is no whole number of cycles, so a run is {drift}; {whole} is exact", None)
+
+
+def _json(report: Mapping[str, object]) -> str:
+    return json.dumps(report, indent=2) + "\n"
 
 
 def _inside(folder: PathLike, texts: Mapping[str, str]) -> dict[Path, str]:

@@ -58,10 +58,11 @@ def plot_comparison(
     reference: Floats,
     rtl: Floats,
     title: str = "",
+    fault: str = "",
 ) -> None:
     """Saves a picture of the RTL's waveforms on the reference's, above their difference.
 
-    Both are arrays of rows by probes.
+    Both are arrays of rows by probes. `fault` is a mismatch to show, which no probe need have.
     """
     groups = _by_quantity(names)
     with _figure(path, title, [*[1.0] * len(groups), 0.45]) as panels:
@@ -75,7 +76,7 @@ def plot_comparison(
             _legend(panel, lines, [names[column] for column in columns])
         key = "thin lines: RTL      wide bands: reference"
         panels[0].set_title(key, loc="right", fontsize="small", color="#57606a")
-        _difference(panels[-1], shown_time, reference, rtl)
+        _difference(panels[-1], shown_time, reference, rtl, fault)
 
 
 def decimate(time: Floats, values: Floats, bins: int = _BINS) -> tuple[Floats, Floats]:
@@ -172,20 +173,21 @@ def _legend(panel: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> None:
     )
 
 
-def _difference(panel: Axes, time: Floats, reference: Floats, rtl: Floats) -> None:
+def _difference(panel: Axes, time: Floats, reference: Floats, rtl: Floats, fault: str) -> None:
     """The largest difference in each row, and the verdict, which is on the bits."""
     words = [np.ascontiguousarray(each, np.float64).view(np.uint64) for each in (reference, rtl)]
     differing = int(np.count_nonzero(words[0] != words[1]))
-    colour = _DIFFER if differing else _AGREE
+    colour = _DIFFER if differing or fault else _AGREE
     with np.errstate(all="ignore"):
         _trace(panel, time, np.abs(rtl - reference).max(axis=1, initial=0.0), colour, width=1.6)
     panel.set_ylabel("|RTL - reference|", color=_INK)
-    if differing:
+    if differing or fault:
         verdict = f"{differing:,} of {reference.size:,} plotted values differ"
+        verdict = f"{_shortened(fault, 80)}; {verdict}" if fault else verdict
     else:
         verdict = f"All {reference.size:,} plotted values are equal, bit for bit"
         panel.set_yticks([0])
-    panel.set_title(verdict, loc="left", color=colour, fontsize="medium")
+    panel.set_title(verdict, loc="left", color=colour, fontsize="medium", parse_math=False)
 
 
 def _shortened(text: str, length: int) -> str:

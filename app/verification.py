@@ -11,7 +11,7 @@ from voltloom.cosim.build import Model
 from voltloom.cosim.regression import Comparison, compare
 from voltloom.cosim.simulation import Simulation
 from voltloom.engines.engine import DivergenceError
-from voltloom.files import PathLike, check_writable, drafts
+from voltloom.files import PathLike, check_writable, draft_of, drafts
 from voltloom.flow.cases import Source
 from voltloom.flow.compilation import meets_real_time
 from voltloom.flow.prepare import Prepared
@@ -19,7 +19,7 @@ from voltloom.hardware import compile_case
 from voltloom.model.case import Case
 from voltloom.plots import check_plot_path, plot_comparison
 from voltloom.preparation import CaseOptions, prepare_case
-from voltloom.program.errors import InputError
+from voltloom.program.errors import CheckError, InputError
 from voltloom.progress import progress as show_progress
 from voltloom.sched.image import Image
 from voltloom.sched.image_files import read_image
@@ -70,6 +70,7 @@ def verify(
         check_writable(path)
     loaded, prepared, image = _program_and_image(case, image, options)
     shown, machine = options.get("progress", False), image.machine
+    names = {"name": case_name(case), "classname": f"{machine.name}.{sim}"}
     with show_progress(f"Building {machine.name} with {sim}", enabled=shown):
         simulation = Simulation(Model(machine, sim, waves is not None))
     with simulation, drafts() as files:
@@ -79,6 +80,9 @@ def verify(
                 found = compare(simulation, prepared.program, image, count, record, advance)
         except DivergenceError as error:
             locate_divergence(error, prepared.step_s, loaded)
+            if junit is not None:  # or else an earlier run's pass would stand
+                with draft_of(junit) as path:
+                    _write_junit(path, names, error)
             raise
         on_time = meets_real_time(found.cycles_per_step, machine, prepared.step_s)
         result = Verification(
@@ -91,11 +95,9 @@ def verify(
         if waves is not None:
             simulation.save_waves(files.path(waves))
         if plot is not None:
-            time = row_times(prepared.step_s, 0, len(found.rtl))
-            names = prepared.program.output_names
-            plot_comparison(files.path(plot), time, names, found.reference, found.rtl, loaded.title)
+            _plot(files.path(plot), loaded, prepared, result)
         if junit is not None:
-            _write_junit(files.path(junit), case_name(case), result)
+            _write_junit(files.path(junit), names, result.mismatch, result.simulate_s)
     return result
 
 
@@ -116,12 +118,19 @@ def _program_and_image(
     return loaded, prepared, given
 
 
-def _write_junit(path: Path, name: str, result: Verification) -> None:
-    failures = {"tests": "1", "failures": str(int(result.mismatch is not None))}
+def _plot(path: Path, case: Case, prepared: Prepared, found: Comparison) -> None:
+    time, names = row_times(prepared.step_s, 0, len(found.rtl)), prepared.program.output_names
+    fault = f"MISMATCH in step {found.steps}, in {found.mismatch.signal}" if found.mismatch else ""
+    plot_comparison(path, time, names, found.reference, found.rtl, case.title, fault)
+
+
+def _write_junit(
+    path: Path, names: dict[str, str], failure: CheckError | None, time_s: float = 0.0
+) -> None:
+    failures = {"tests": "1", "failures": str(int(failure is not None))}
     suites = ElementTree.Element("testsuites", failures)
     suite = ElementTree.SubElement(suites, "testsuite", failures, name="voltloom verify")
-    group, time = f"{result.machine}.{result.simulator}", f"{result.simulate_s:.3f}"
-    test = ElementTree.SubElement(suite, "testcase", name=name, classname=group, time=time)
-    if result.mismatch is not None:
-        ElementTree.SubElement(test, "failure", message=str(result.mismatch))
+    test = ElementTree.SubElement(suite, "testcase", names, time=f"{time_s:.3f}")
+    if failure is not None:
+        ElementTree.SubElement(test, "failure", message=str(failure))
     ElementTree.ElementTree(suites).write(path, "utf-8", xml_declaration=True)

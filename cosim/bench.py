@@ -9,6 +9,7 @@ import cocotb
 from cocotb.triggers import ClockCycles, FallingEdge
 
 from voltloom.cosim.driver import Driver
+from voltloom.cosim.mismatch import MismatchError
 from voltloom.cosim.runner import SOCKET
 from voltloom.cosim.scoreboard import Scoreboard
 from voltloom.program.errors import VoltloomError
@@ -32,6 +33,21 @@ class Bench:
 
     async def keep_score(self, program: Program) -> None:
         self.scoreboard = Scoreboard(self.driver, program)
+
+    async def check(self, steps: int, record: bool) -> tuple[list[object], MismatchError | None]:
+        """Takes checked steps up to a mismatch. With `record`, gives both sides' outputs too."""
+        rows: list[object] = []
+        mismatch = None
+        for _ in range(steps):
+            try:
+                await self.scoreboard.step()
+            except MismatchError as error:
+                mismatch = error
+            if record:
+                rows.append(await self.scoreboard.outputs())
+            if mismatch is not None:
+                break
+        return rows, mismatch
 
     async def values_compared(self) -> int:
         return self.scoreboard.values_compared

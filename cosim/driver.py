@@ -42,6 +42,7 @@ class Driver:
         self._clock, self._base = clock, base
         self._image: Image | None = None
         self._clock_period = 0
+        self._running = False
         self._uncounted = 0  # steps before the core's count was last cleared
         self.steps = 0
 
@@ -83,6 +84,8 @@ class Driver:
         """Takes steps back to back. Raises `DivergenceError` at the first that diverges."""
         if not 0 <= count <= BUS_MASK:
             raise InputError(f"cannot take {count} steps")
+        if self._running:
+            raise InputError("the core is running; call stop() before step()")
         await self.write_register(Register.STEPS, count)
         await self._pause(count * (self.image.cycles + STEP_GAP_CYCLES))
         if Status.DIVERGED in await self._wait_until_idle():
@@ -100,10 +103,12 @@ class Driver:
     async def start(self) -> None:
         """Runs in real time: one step in every period of the image, until `stop`."""
         await self.write_register(Register.RUN, 1)
+        self._running = True
 
     async def stop(self) -> None:
         """Lets the present step finish, and starts no other."""
         await self.write_register(Register.RUN, 0)
+        self._running = False
         await self.write_register(Register.STEPS, 0)
         await self._wait_until_idle()
         await self._collect_count()

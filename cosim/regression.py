@@ -10,7 +10,6 @@ import numpy as np
 
 from voltloom.cosim.mismatch import MismatchError
 from voltloom.cosim.simulation import Simulation
-from voltloom.engines.engine import Snapshot
 from voltloom.program.formats import Floats
 from voltloom.program.graph import Program
 from voltloom.sched.image import Image
@@ -23,8 +22,8 @@ _BATCH_CYCLES = 20_000
 class Comparison:
     """What a regression found. It stops at the first step with a mismatch.
 
-    `reference` and `rtl` hold the outputs at t = 0 and, if they were recorded, after each step
-    that matched. `flushed` says that an operator met a subnormal.
+    `reference` and `rtl` hold the outputs at t = 0 and, if they were recorded, after each step.
+    `flushed` says that an operator met a subnormal.
     """
 
     steps: int
@@ -52,23 +51,23 @@ def compare(
     """Loads an image through the host port, and checks every state after each of `steps` steps."""
     simulation.call("driver.load", image)
     simulation.call("keep_score", program)
-    at_start = Snapshot.initial(program).states[None, list(program.outputs)]
-    rows = [(at_start, at_start)]
+    rows = [simulation.call("scoreboard.outputs")]
     began, batch, mismatch = perf_counter(), 1 + _BATCH_CYCLES // max(image.cycles, 200), None
-    try:
-        for done in range(0, steps, batch):
-            if progress is not None:
-                progress(done, steps)
-            if record:
-                rows.append(simulation.call("scoreboard.record", min(batch, steps - done)))
-            else:
-                simulation.call("scoreboard.step", min(batch, steps - done))
-        simulation.call("scoreboard.compare")
-    except MismatchError as error:
-        mismatch, steps = error, error.step
-    reference, rtl = map(np.concatenate, zip(*rows, strict=True))
+    for done in range(0, steps, batch):
+        if progress is not None:
+            progress(done, steps)
+        recorded, mismatch = simulation.call("check", min(batch, steps - done), record)
+        rows += recorded
+        if mismatch is not None:
+            break
+    else:
+        try:
+            simulation.call("scoreboard.compare")
+        except MismatchError as error:
+            mismatch = error
+    reference, rtl = np.array(rows, np.float64).swapaxes(0, 1)
     return Comparison(
-        steps=steps,
+        steps=mismatch.step if mismatch else steps,
         values_compared=simulation.call("values_compared"),
         mismatch=mismatch,
         cycles_per_step=simulation.call("driver.cycles"),

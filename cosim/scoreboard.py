@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-import numpy as np
-
 from voltloom.cosim.driver import Driver
 from voltloom.cosim.mismatch import MismatchError, differences
 from voltloom.engines.engine import DivergenceError, Snapshot
 from voltloom.engines.reference import ReferenceEngine
 from voltloom.program.errors import InputError
-from voltloom.program.formats import Floats
 from voltloom.program.graph import Program
 from voltloom.sched.registers import Register
 
@@ -53,17 +50,10 @@ class Scoreboard:
                 raise MismatchError(expected.steps, "the signature", hex(wanted), hex(found), 1)
             self.values_compared += len(expected.states)
 
-    async def record(self, rows: int) -> tuple[Floats, Floats]:
-        """Takes checked steps. Returns the reference's outputs after each, and the core's."""
+    async def outputs(self) -> tuple[list[float], list[float]]:
+        """The outputs as they stand in the reference, and in the core."""
         names = self.program.output_names
-        expected, found = np.empty((2, rows, len(names)))
-        for row in range(rows):
-            await self.step()
-            expected[row] = [self.reference.read(name) for name in names]
-            found[row] = [await self.driver.read(name) for name in names]
-            if expected[row].tobytes() != found[row].tobytes():
-                await self.compare()
-        return expected, found
+        return list(map(self.reference.read, names)), [await self.driver.read(n) for n in names]
 
     async def compare(self) -> None:
         """Reads back every state, input and word of a table, and compares each."""

@@ -46,6 +46,12 @@ class Compiled:
     def real_time(self) -> bool:
         return meets_real_time(self.schedule.cycles, self.machine, self.prepared.step_s)
 
+    @property
+    def pace_error(self) -> float:
+        """The share by which a paced run gains on real time, its period being whole cycles."""
+        error = self.prepared.step_s * self.machine.clock_hz / self.image.period - 1
+        return error if abs(error) > _ROUNDING else 0.0
+
     def report(self) -> dict[str, Any]:
         image, machine = self.image, self.machine
         programs = [name for name, store in image.stores.items() if store.controller]
@@ -55,6 +61,7 @@ class Compiled:
             "cycles_per_step": image.cycles,
             "lower_bound_cycles": self.schedule.lower_bound_cycles,
             "period_cycles": image.period,
+            "pace_error": self.pace_error,
             "clock_hz": machine.clock_hz,
             "clock_basis": machine.clock_basis,
             "step_s": self.prepared.step_s,

@@ -15,7 +15,7 @@ from voltloom.program.ops import Op, evaluate
 class Signal:
     """A value in a step program. Arithmetic on signals adds operations to the program.
 
-    Operators keep Python's order of evaluation. `<`, `<=`, `>` and `>=` give 1.0 or 0.0.
+    Operators keep Python's order of evaluation. Comparisons give 1.0 or 0.0.
     """
 
     __slots__ = ("builder", "node")
@@ -66,6 +66,14 @@ class Signal:
 
     def __ge__(self, other: Value) -> Signal:
         return self.builder.apply(Op.LESS_EQUAL, other, self)
+
+    def __eq__(self, other: Value) -> Signal:  # type: ignore[override]
+        return self.builder.apply(Op.EQUAL, self, other)
+
+    def __ne__(self, other: Value) -> Signal:  # type: ignore[override]
+        return 1.0 - (self == other)
+
+    __hash__ = object.__hash__
 
     def __bool__(self) -> bool:
         raise TypeError("a step program cannot branch on a signal; use select() or gate()")

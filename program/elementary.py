@@ -211,7 +211,8 @@ def _sine_beyond(x: Value, half_turns: Value) -> Value:
     """sin(x - half_turns pi), where that angle is within a quarter turn of zero."""
     r = (x - half_turns * _PI_HEAD) - half_turns * _PI_REST
     square = r * r
-    return r + r * square * polynomial(square, polynomials.sine_tail())
+    rounded = r + r * square * polynomial(square, polynomials.sine_tail())
+    return minimum(1.0, maximum(-1.0, rounded))  # asin(sin(x)) must exist; a NaN passes through
 
 
 def _alternating(whole: Value) -> Value:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from voltloom.program.errors import InputError
 from voltloom.program.graph import Program
 from voltloom.program.ops import OperatorKind
 from voltloom.sched.checker import check
@@ -81,6 +82,8 @@ def schedule(
 def _refuse_hopeless(graph: TaskGraph, machine: Machine) -> None:
     for pool in machine.target.pools:
         count, most = graph.counts[pool.kind], pool.operators * machine.program_words
+        if count and not most:
+            raise InputError(f"machine {machine.name} has no {pool.kind} operator; this needs one")
         if count > most:
             need = f"a step has {count} {pool.kind} operations, and the limit is {most}"
             raise TooLargeError(machine, need, f"more {pool.kind} operators or `program_words`")

@@ -117,7 +117,8 @@ class Core:
         below: list[dict[int, Value]] = [{} for _ in rows]
         inverses, above = [], []
         for k, row in enumerate(rows):
-            if (pivot := add(row.pop(k))) == 0:
+            pivot = add(row.pop(k))
+            if not isinstance(pivot, Signal) and pivot == 0:
                 raise SingularError(list(self.columns)[k])
             inverses.append(-1.0 / pivot)
             across = {j: add(terms) for j, terms in row.items()}
@@ -150,7 +151,7 @@ def _alike(first: Element, second: Element) -> bool:
 def _same(first: Value, second: Value | None) -> bool:
     if isinstance(first, Signal):
         return isinstance(second, Signal) and first.node == second.node
-    return first == second
+    return not isinstance(second, Signal) and first == second
 
 
 class _Sampler:

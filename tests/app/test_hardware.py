@@ -80,6 +80,21 @@ def test_a_late_schedule_gets_a_report_and_no_images_unless_allowed():
     assert read_image("out").period == 5
 
 
+def test_a_folder_never_mixes_two_cases():
+    command("compile", "rlc", "-o", "out", "--step", "5u", "--listing")
+    for folder in ("out", "new"):
+        command("compile", "rc.cir", "-o", folder, "--format", "coe")
+    command("compile", "rc.cir", "-o", "mem", "--listing")
+    assert contents("out") == contents("mem") | contents("new")
+
+
+def test_a_step_that_is_no_whole_number_of_cycles_gets_a_warning(caplog):
+    assert voltloom.compile("rc.cir", "out").report()["pace_error"] == 0
+    assert not caplog.text
+    assert voltloom.compile("rc.cir", "out", step="4.004u").pace_error == pytest.approx(1e-3)
+    assert "0.1% fast; 4 us is exact" in caplog.text
+
+
 def test_make_rebuilds_when_an_included_file_changes():
     assert command("compile", "rc.cir", "-o", "my out", "--depfile", "rc.d").exit_code == 0
     Path("Makefile").write_text("my\\ out/manifest.json:\n\ttrue\ninclude rc.d\n")
@@ -130,7 +145,7 @@ def test_export_writes_a_prefixed_core_with_the_images_of_compile():
     sources = core.pop("files.f").decode().split()
     assert sources[-1] == "acme_core.v"
     assert all(b"voltloom_" not in core.pop(name) for name in sources)
-    assert core | {"report.json": b""} == contents("out") | {"report.json": b""}
+    assert core == contents("out")
 
 
 def test_a_prefix_cannot_carry_verilog():

@@ -2,6 +2,10 @@
 
 import dataclasses
 import json
+import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -64,12 +68,13 @@ def test_one_flipped_bit_of_an_image_fails_and_is_located():
     first_instruction = next(n for n, word in enumerate(words) if word >> 10)
     for name, text in image_files(flipped(image, "u0_mul0_a", first_instruction, 0)).items():
         Path(name).write_text(text)
-    done, report = verify("rectifier", "--image", ".", "--junit", "out.xml")
+    done, report = verify("rectifier", "--image", ".", "--junit", "out.xml", "--plot", "out.svg")
     first = report["first_mismatch"]
     assert (done.exit_code, report["mismatches"] > 0, report["steps"]) == (1, True, first["step"])
     for part in (f"step {first['step']}:", first["signal"], first["reference"], first["rtl"]):
         assert part in done.stderr
     assert ElementTree.parse("out.xml").find(".//failure").get("message") in done.stderr
+    assert f"MISMATCH in step {first['step']}" in Path("out.svg").read_text()
 
     path = Path(f"{state.memory}.mem")
     path.write_text("1" + path.read_text()[1:])
@@ -98,10 +103,11 @@ def test_the_last_bit_of_a_value_that_no_probe_shows_is_checked(name, step, sign
 
 def test_a_case_that_diverges_says_when_and_where():
     with pytest.raises(voltloom.DivergenceError, match=r"t = 1.27 ms \(step 127\): hidden"):
-        voltloom.verify(hidden_state(), machine="tiny", steps=200, plot="never.png")
+        voltloom.verify(hidden_state(), machine="tiny", steps=200, plot="no.png", junit="out.xml")
+    assert "diverged" in ElementTree.parse("out.xml").find(".//failure").get("message")
     with pytest.raises(voltloom.DivergenceError, match=r"t = 1.27 ms \(step 127\): hidden"):
         voltloom.run(hidden_state(), machine="tiny", stop="2ms", engine="verilator")
-    assert not list(Path().iterdir())
+    assert list(Path().iterdir()) == [Path("out.xml")]
 
 
 def test_run_gives_the_same_waveforms_on_the_rtl():
@@ -122,3 +128,15 @@ def test_a_saved_state_moves_between_the_rtl_and_the_cpu():
             rtl.set("in00", 1.0)
     assert other.save().steps == 1010
     assert other.record(3).tobytes() == cpu.record(3).tobytes()
+
+
+def test_sigterm_stops_the_simulator_and_leaves_no_files(tmp_path):
+    command = [Path(sys.executable).with_name("voltloom"), "run", "rlc", "-o", "out.csv"]
+    command += ["--engine", "icarus", "--machine", "tiny", "--every", "1000"]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as process:
+        while not list(tmp_path.glob("*/requests")):
+            assert process.poll() is None
+            time.sleep(0.1)
+        time.sleep(1)
+        process.terminate()
+    assert (process.returncode, list(tmp_path.iterdir())) == (130, [])

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from voltloom.engines.reference import ReferenceEngine
 from voltloom.program import Builder, InputError, Signal, clamp, dot, select, total
 
 
@@ -23,6 +24,13 @@ def test_signals_of_two_programs_do_not_mix():
 def test_python_cannot_branch_on_a_signal():
     with pytest.raises(TypeError, match="select"):
         max(Builder().input("a"), 0.0)
+
+
+def test_equality_is_an_operation_of_the_program():
+    step = Builder()
+    x = step.state("x", output=True)
+    x.next = select(x == 0, 1.0, 2.0) + 10 * (x != 1)
+    assert ReferenceEngine(step.build()).record(2)[:, 0].tolist() == [11.0, 12.0]
 
 
 def test_a_numpy_scalar_defers_to_the_signal():

@@ -126,3 +126,8 @@ def test_no_subnormal_arises_for_hardware_to_flush(name, x):
         else:
             values.append(np.uint64(ref).view(np.float64) if op is Op.CONSTANT else x)
     assert not [each for each in values if 0 < abs(each) < np.finfo(float).smallest_normal]
+
+
+@pytest.mark.parametrize(("function", "phase"), [(elementary.sin, 0.5), (elementary.cos, 0.0)])
+def test_a_crest_never_passes_one(function, phase):
+    assert np.abs(compiled(function, (np.arange(512) + phase) * math.pi)).max() == 1.0

@@ -83,11 +83,9 @@ def test_a_division_by_zero_stays_one():
 
 def test_the_latest_term_is_added_last():
     program = program_of(lambda a, b, c, d: total([a / b, a * b, b, c, d]))
-    slow_products = tuple(
-        pool._replace(latency=90) if pool.kind is OperatorKind.MULTIPLY else pool
-        for pool in DEFAULT_TARGET.pools
-    )
-    for target in DEFAULT_TARGET, replace(DEFAULT_TARGET, pools=slow_products):
+    for slow in OperatorKind.DIVIDE, OperatorKind.MULTIPLY:
+        pools = (p._replace(latency=90) if p.kind is slow else p for p in DEFAULT_TARGET.pools)
+        target = replace(DEFAULT_TARGET, pools=tuple(pools))
         latest = max(pool.latency for pool in target.pools)
         add = target.pool(OperatorKind.ADD).latency
         assert critical_path(optimise(program, target), target) == latest + add

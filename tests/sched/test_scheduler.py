@@ -78,7 +78,7 @@ def test_a_program_that_is_too_large_is_refused_with_the_limit(program, fields, 
 
 def test_a_machine_without_the_right_operator_is_refused():
     units = [{"banks": 1, "operators": [operator("add0", "bank0", "add0", "bank0")]}]
-    with pytest.raises(TooLargeError, match="3 mul operations, and the limit is 0"):
+    with pytest.raises(InputError, match="machine tiny has no mul operator"):
         schedule(chain(3), changed("tiny", units=units))
 
 
