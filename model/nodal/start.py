@@ -20,7 +20,11 @@ from voltloom.program.builder import Value
 from voltloom.program.errors import InputError
 
 _FIRST_STEPS = 4  # of backward Euler, which take the stores through the first half step
-_MOMENT = 1e-4  # of a step: long enough to solve for, and short enough to be no time at all
+
+# Shares of a step. The longest that is no time at all to the circuit loses the fewest digits.
+_MOMENTS = (1e-4, 1e-6, 1e-8, 1e-10)
+_STRAIGHT = 2e-3  # of the drift in a moment
+_NEGLIGIBLE = 1e-6  # volts or amperes, and as a share of the largest voltage
 
 
 @dataclass(frozen=True)
@@ -106,21 +110,63 @@ def _first_moment(
     levels: Mapping[Delay, float],
     step_s: float,
 ) -> Instant:
-    """The circuit just after any jump that the given conditions force, at t = 0."""
-    network = Network(equations, 1 / (_MOMENT * step_s))
-    inputs = inputs_at(equations, 0.0)
-    first = settle(network, 0.0, inputs | _memory(network, given, levels))
-    once = _quantities(first)
-    second = settle(network, 0.0, inputs | _memory(network, once, levels), after=first)
-    # The first moment took the jump, and the second shows the drift. Start one moment early.
-    drift = {store: q - once[store] for store, q in _quantities(second).items()}
-    early = {store: q - 2 * drift[store] for store, q in once.items()}
-    inputs |= _memory(network, early, levels)
-    now = Instant(network, 0.0, inputs, second.pieces, second.guesses)
-    for store, value in given.items():
-        if math.isclose(once[store], value, abs_tol=2 * abs(drift[store])):
-            now[store.quantity] = value
-    return now
+    """The circuit just after any jump that the given conditions force, at t = 0.
+
+    A fast decay looks like a jump, until the moment is shorter than its time constant.
+    """
+    tried: list[_Moment] = []
+    for share in _MOMENTS:
+        try:
+            moment = _Moment(equations, given, levels, share * step_s)
+        except InputError:  # so short a moment can be singular by rounding
+            if not tried:
+                raise
+            break
+        if moment.begins_at(given):
+            return moment.instant()
+        tried.append(moment)
+    return next((each for each in tried if each.begins_at(tried[-1].origin)), tried[-1]).instant()
+
+
+class _Moment:
+    """Two short steps from the given conditions: one takes any jump, and one shows the drift."""
+
+    def __init__(
+        self,
+        equations: Equations,
+        given: Mapping[Store, float],
+        levels: Mapping[Delay, float],
+        length_s: float,
+    ) -> None:
+        self._given, self._levels = given, levels
+        self._network = network = Network(equations, 1 / length_s)
+        self._inputs = inputs = inputs_at(equations, 0.0)
+        first = settle(network, 0.0, inputs | _memory(network, given, levels))
+        once = _quantities(first)
+        self._second = settle(network, 0.0, inputs | _memory(network, once, levels), after=first)
+        self._drift = {store: q - once[store] for store, q in _quantities(self._second).items()}
+        self.origin = {store: q - self._drift[store] for store, q in once.items()}
+
+    def begins_at(self, quantities: Mapping[Store, float]) -> bool:
+        """Whether the drift, traced back to t = 0, leads to these."""
+        nodes = set(self._network.equations.nodes.values())
+        volts = max(abs(number(self._second.value(node))) for node in nodes)
+        for store, quantity in quantities.items():
+            size = 1.0 + (volts if nodes.issuperset(store.quantity.symbols) else 0.0)
+            allowed = _STRAIGHT * abs(self._drift[store]) + _NEGLIGIBLE * size
+            if not abs(self.origin[store] - quantity) <= allowed:
+                return False
+        return True
+
+    def instant(self) -> Instant:
+        """The solution at t = 0, from one moment earlier."""
+        early = {store: q - self._drift[store] for store, q in self.origin.items()}
+        inputs = self._inputs | _memory(self._network, early, self._levels)
+        now = Instant(self._network, 0.0, inputs, self._second.pieces, self._second.guesses)
+        for store, value in self._given.items():
+            if math.isclose(self.origin[store], value, abs_tol=3 * abs(self._drift[store])):
+                now[store.quantity] = value
+        return now
 
 
 def _steady_state(equations: Equations, frequency_hz: float, step_s: float) -> Beginning:

@@ -130,3 +130,19 @@ def test_a_diode_has_no_sinusoidal_steady_state():
     parts = VoltageSource("V1", "a", "0", Sine(0.0, 1.0, 50.0)), Diode("D1", "a", "0")
     with pytest.raises(InputError, match=r"D1\S* is not linear"):
         simulate(case_of(parts, step_s=1e-4, stop_s=0.1, start=SteadyState(50.0)))
+
+
+@pytest.mark.parametrize("ohms", [1.0, 1e-3, 1e-5])
+def test_given_conditions_hold_however_fast_they_decay(tmp_path, ohms):
+    cards = f"""
+        V1 in 0 10
+        R1 in a {ohms}
+        C1 a 0 100u ic=2
+        L1 b 0 {ohms}m ic=3
+        R2 b 0 100
+        C2 in c 1u
+        C3 c 0 4u
+        .tran 1m 10m uic
+    """
+    _, *rows = simulate(netlist(tmp_path, cards), "v(a)", "i(R1)", "i(L1)", "v(b)", "v(c)")
+    assert [row[0] for row in rows] == pytest.approx([2, 8 / ohms, 3, -300, 2], rel=1e-4)
