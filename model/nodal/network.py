@@ -92,16 +92,25 @@ class Network:
     def early_gates(self) -> list[Mode]:
         """The gates whose rules can be applied before the core is solved."""
         gates = [mode for mode in self.equations.modes if not mode.natural]
-        users: dict[Name, list[Name]] = {}
-        for name in self._all_needs(self.controls.values()):
-            for needed in self._needs(name):
-                users.setdefault(needed, []).append(name)
-        late = reachable([_CORE], lambda name: users.get(name, ()))
+        late = self._after_core(self.controls.values())
         return [
             gate
             for gate in gates
             if all(self.controls.get(f.key, _CORE) not in late for f in self.equations.reads[gate])
         ]
+
+    def switched_stores(self) -> set[Store]:
+        """The stores that switches and diodes have an influence on."""
+        late = self._after_core(self.change.values())
+        return {store for store, change in self.change.items() if change in late}
+
+    def _after_core(self, names: Iterable[Name]) -> set[Name]:
+        """Of these and all that they need, what depends on the core."""
+        users: dict[Name, list[Name]] = {}
+        for name in self._all_needs(names):
+            for needed in self._needs(name):
+                users.setdefault(needed, []).append(name)
+        return reachable([_CORE], lambda name: users.get(name, ()))
 
     def _all_needs(self, names: Iterable[Name]) -> set[Name]:
         return reachable(names, self._needs)

@@ -9,7 +9,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import TypeAlias
 
@@ -17,12 +17,13 @@ import numpy as np
 
 from voltloom.model.case import Case
 from voltloom.model.equations import Equations
-from voltloom.model.forms import Expression, Formula, Linear, Mode, Source
+from voltloom.model.forms import Expression, Formula, Linear, Mode, Source, Store
 from voltloom.model.nodal.delays import Ring
 from voltloom.model.nodal.instant import Instant, guesses_from
 from voltloom.model.nodal.network import Network
 from voltloom.model.nodal.settle import number
 from voltloom.model.nodal.start import begin
+from voltloom.model.nodal.stiffness import following
 from voltloom.model.nodal.sums import Name, add, magnitude
 from voltloom.program.builder import Builder, Signal, StateSignal, Value
 from voltloom.program.functions import equal, gate, less, minimum, seldom, select, unless
@@ -184,25 +185,36 @@ class _Writer:
 
     def _carry_histories(self, now: Instant) -> None:
         bends = {source: self._bends(source) for source in self.sources if source in self.drivers}
+        led = self._led_stores([s for s, bend in bends.items() if isinstance(bend, Signal)])
         # Carried past a corner, a source would overshoot, and a diode would keep the excess.
         held = bends if any(mode.natural for mode in self.pieces) else {}
+        coming = bends.values() if led or held else ()
         pairs = [_openness(mode, now.pieces[mode], old) for mode, old in self.pieces.items()]
         kinks = [self._kinks(f, now) for f in self.equations.formulas if f in self.drivers]
-        jolted = add([_any_differ(pairs), self._bent(bends), *held.values(), *kinks])
+        jolted = add([_any_differ(pairs), self._bent(bends), *coming, *kinks])
         change = {store: now.value(name) for store, name in self.network.change.items()}
         if not isinstance(jolted, Signal):
             for store, history in self.histories.items():
                 history.next = history + change[store]
             return
         present = {store: old + 0.5 * change[store] for store, old in self.histories.items()}
-        inputs = dict(self.inputs)
-        inputs.update((self.network.history[store], value) for store, value in present.items())
-        for source, sample in self.sources.items():
-            inputs[source] = sample + unless(0.5 * (sample.next - sample), held.get(source, 0.0))
-        later = self._half_a_step_on(now, inputs, jolted)
+        usual = self._half_a_step_on(now, present, held, jolted)
+        ahead = self._half_a_step_on(now, present, {}, jolted) if led and held else usual
         for store, history in self.histories.items():
+            later = ahead if store in led else usual
             rest = select(jolted, later.value(self.network.change[store]), change[store])
             history.next = present[store] + 0.5 * rest
+
+    def _led_stores(self, cornered: Collection[Source]) -> set[Store]:
+        """The stores whose histories must turn a corner with the source, before it is reached.
+
+        If one that follows a source went straight on, its rate would double for a step.
+        """
+        if not cornered:
+            return set()
+        switched = self.network.switched_stores()
+        led = following(self.network, cornered, [s for s in self.histories if s not in switched])
+        return led if any(mode.natural for mode in self.pieces) else led | switched
 
     def _bends(self, source: Source) -> Value:
         """Not zero if the source has a corner in the next step."""
@@ -234,9 +246,17 @@ class _Writer:
         return less(smooth, magnitude(rise.next - rise))
 
     def _half_a_step_on(
-        self, now: Instant, inputs: Mapping[Name, Value], needed: Signal
+        self,
+        now: Instant,
+        present: Mapping[Store, Value],
+        held: Mapping[Source, Value],
+        needed: Signal,
     ) -> Instant:
         """Its inputs are zero unless it is needed, which lets software skip it."""
+        inputs = dict(self.inputs)
+        inputs.update((self.network.history[store], value) for store, value in present.items())
+        for source, sample in self.sources.items():
+            inputs[source] = sample + unless(0.5 * (sample.next - sample), held.get(source, 0.0))
         quiet = {name: seldom(gate(value, needed)) for name, value in inputs.items()}
         time = seldom(gate(self.time + self.step_s / 2, needed))
         later = Instant(self.network, time, quiet, now.pieces, now.guesses)

@@ -192,3 +192,19 @@ def test_a_ladder_takes_linear_work_and_logarithmic_depth():
     (few, shallow), (many, deep) = measured(100), measured(1600)
     assert many < 17.5 * few
     assert deep < 2.2 * shallow
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        "C1 in 0 10u",
+        "C1 in m 20u\nC2 m 0 20u",
+        "R1 in m 1m\nC1 m 0 10u",
+        "Von on 0 1\nS1 in m on 0 sw\nC1 m 0 10u",
+        "C1 in 0 10u\nD1 in m dp\nR1 m 0 1k\nC2 m 0 1u",
+    ],
+)
+def test_a_corner_on_a_step_gives_a_capacitor_no_spike(tmp_path, load):
+    case = netlist(tmp_path, f"V1 in 0 PULSE(0 10 1m 0.5m 0.5m 1m 4m)\n{load}\n.tran 20u 8m")
+    _, volts, amperes = simulate(case, "v(in)", "i(C1)", fixed_step=True)
+    assert amperes[1:] == pytest.approx(10e-6 * np.diff(volts) / 20e-6, abs=0.005)
