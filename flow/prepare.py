@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from voltloom.flow.tuning import tune
 from voltloom.model.case import Case
 from voltloom.model.circuit import Circuit
+from voltloom.model.couplings import require_passive_couplings
 from voltloom.model.equations import Equations
 from voltloom.model.nodal.step import write_step
 from voltloom.model.probes import resolve_probes
@@ -86,6 +87,7 @@ def _checked(case: Case, circuit: Circuit) -> Equations:
     if not equations.nodes:
         raise InputError("the circuit has no nodes but ground", case.place)
     require_grounded(equations)
+    require_passive_couplings(circuit)
     return equations
 
 
