@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from voltloom.program.builder import Builder, Signal, Value
 from voltloom.program.elementary import exp, sin_turns
@@ -41,6 +41,20 @@ class Waveform(ABC):
     def longest_step_s(self) -> float:
         """The step beyond which samples would miss or mistime its features."""
         return math.inf
+
+    @property
+    def shortest_span_s(self) -> float:
+        """The length of its shortest pulse or period."""
+        return math.inf
+
+    def fits_steps(self, step_s: float) -> bool:
+        """Whether steps of this length give each of its pulses the right width, however short."""
+        return False
+
+    @property
+    def onsets_s(self) -> Sequence[float]:
+        """The times at which it does something that it has not done before."""
+        return ()
 
     @property
     def fault(self) -> str | None:
@@ -80,7 +94,15 @@ class Sine(Waveform):
 
     @property
     def longest_step_s(self) -> float:
-        return 1 / abs(32 * self.frequency_hz) if self.frequency_hz else math.inf
+        return self.shortest_span_s / 32
+
+    @property
+    def shortest_span_s(self) -> float:
+        return 1 / abs(self.frequency_hz) if self.frequency_hz else math.inf
+
+    @property
+    def onsets_s(self) -> Sequence[float]:
+        return (self.delay_s,)
 
     @property
     def _phasor(self) -> complex:
@@ -118,18 +140,34 @@ class Pulse(Waveform):
 
     @property
     def longest_step_s(self) -> float:
-        high_s = self.width_s + (self.rise_s + self.fall_s) / 2
-        low_s = self.period_s - high_s if math.isfinite(self.period_s) else math.inf
-        span_s = min(span for span in (high_s, low_s, self.period_s) if span > 0)
+        span_s = self.shortest_span_s
         # Edges fall on the nearest step, and a converter's output follows the pulse's width.
         # A pulse that is a sliver of its period is more likely a trigger.
         return min(span_s / 20, max(span_s / 400, self.period_s / 8000))
+
+    @property
+    def shortest_span_s(self) -> float:
+        low_s = self.period_s - self._high_s if math.isfinite(self.period_s) else math.inf
+        return min(span for span in (self._high_s, low_s, self.period_s) if span > 0)
+
+    def fits_steps(self, step_s: float) -> bool:
+        counts = [span / step_s for span in (self._high_s, self.period_s) if math.isfinite(span)]
+        return all(math.isclose(count, round(count), rel_tol=0.01) for count in counts)
+
+    @property
+    def onsets_s(self) -> Sequence[float]:
+        end_s = self.delay_s + self.period_s * (self.count or math.inf)
+        return self.delay_s, self.delay_s + self._high_s, end_s
 
     @property
     def fault(self) -> str | None:
         if not (min(self.rise_s, self.fall_s, self.width_s) >= 0 and self.period_s > 0):
             return "a pulse needs a positive period, and edges and a width that are not negative"
         return None
+
+    @property
+    def _high_s(self) -> float:
+        return self.width_s + (self.rise_s + self.fall_s) / 2
 
     def _cycle(self, time: Value) -> tuple[Value, Value]:
         """The number of whole periods, and the time since the last one ended."""
@@ -187,6 +225,20 @@ class PiecewiseLinear(Waveform):
         times = [time for time, _ in self.points]
         spans = [end - start for start, end in zip(times, times[2:], strict=False) if end > start]
         return min(spans, default=math.inf) / 16
+
+    @property
+    def shortest_span_s(self) -> float:
+        points = list(self.points)
+        if self.repeat_from_s is not None:
+            period_s = points[-1][0] - self.repeat_from_s
+            points += [(t + period_s, value) for t, value in self.points if t >= self.repeat_from_s]
+        spans = [end - start for (start, _), (_, end) in pairwise(_swings(points)) if end > start]
+        return min(spans, default=math.inf)
+
+    @property
+    def onsets_s(self) -> Sequence[float]:
+        moves = [start for (start, before), (_, after) in pairwise(self.points) if after != before]
+        return [self.delay_s + start for start in moves]
 
     @property
     def fault(self) -> str | None:
@@ -275,7 +327,15 @@ class Exponential(Waveform):
 
     @property
     def longest_step_s(self) -> float:
-        return (abs(self.fall_delay_s - self.rise_delay_s) + self.fall_constant_s) / 16
+        return self.shortest_span_s / 16
+
+    @property
+    def shortest_span_s(self) -> float:
+        return abs(self.fall_delay_s - self.rise_delay_s) + self.fall_constant_s
+
+    @property
+    def onsets_s(self) -> Sequence[float]:
+        return self.rise_delay_s, self.fall_delay_s
 
     @property
     def fault(self) -> str | None:
@@ -290,11 +350,21 @@ _JUMP_DELAY_S = 2.0**-43
 
 _MOST_POINTS_INLINE = 24
 _NEVER_S = 1e30
+_RIPPLE = 0.05  # of a waveform's range
 
 
 def _decay(time_constants: Value) -> Value:
     """exp(-x), stopped where it no longer counts and long before it is subnormal."""
     return exp(-minimum(time_constants, 100.0))
+
+
+def _swings(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """When each rise and each fall begins and ends, ripple apart."""
+    values = [value for _, value in points]
+    least = _RIPPLE * (max(values) - min(values))
+    moves = [(t0, t1, v1 - v0) for (t0, v0), (t1, v1) in pairwise(points) if v1 != v0]
+    runs = [list(run) for _, run in groupby(moves, key=lambda move: move[2] > 0)]
+    return [(run[0][0], run[-1][1]) for run in runs if abs(sum(move[2] for move in run)) > least]
 
 
 def _lookup(column: Sequence[float]) -> Callable[[Value], Value]:

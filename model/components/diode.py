@@ -69,6 +69,11 @@ class DiodeModel:
         return (*forward, *(self.chord(-low, -high) for low, high in pairwise(edges)))
 
     @property
+    def tangent(self) -> Segment:
+        """The law at zero volts."""
+        return Segment(0.0, self._slope_v / self.saturation_a + self.series_ohms)
+
+    @property
     def _slope_v(self) -> float:
         return self.emission * THERMAL_VOLTS
 
@@ -78,11 +83,13 @@ class Diode(TwoTerminal):
     """Conducts from `a` to `b`, along its `segments` if given, else along its model's chords.
 
     A segment with negative `volts` is reverse breakdown. In each direction, the diode carries the
-    largest current that any segment gives; where none gives any, it blocks.
+    largest current that any segment gives; where none gives any, it blocks. One that `leaks`
+    follows its model's tangent through zero volts, and blocks with the saturation current.
     """
 
     model: DiodeModel = DiodeModel()
     segments: Sequence[Segment] = ()
+    leaks: bool = False
 
     def check(self) -> None:
         model = self.model
@@ -94,7 +101,8 @@ class Diode(TwoTerminal):
 
     def stamp(self, net: Stamps) -> None:
         segments = self.segments or self.model.by_decade()
-        forward = _envelope([Segment(*line) for line in segments if line[0] >= 0])
+        leak_a = self.model.saturation_a if self.leaks else 0.0
+        forward = self._forward(segments)
         reverse = _envelope([Segment(-volts, ohms) for volts, ohms in segments if volts < 0])
         v = net.v(self.a, self.b)
 
@@ -103,14 +111,22 @@ class Diode(TwoTerminal):
             ahead = _segment(forward, now[v], now.i(self.name), piece)
             if not reverse:
                 return ahead
-            behind = _segment(reverse, -now[v], -now.i(self.name), piece)
+            amperes = now.i(self.name) + leak_a if leak_a else now.i(self.name)
+            behind = _segment(reverse, -now[v], -amperes, piece)
             return ahead + gate(behind + len(forward), behind)
 
         lines = [*forward.values(), *(Segment(-volts, ohms) for volts, ohms in reverse.values())]
         mode = net.mode(f"{self.name}.segment", rule, count=len(lines) + 1, natural=True)
         siemens = mode.choose([LEAKAGE_SIEMENS, *(1 / ohms for _, ohms in lines)])
-        offset = mode.choose([0.0, *(volts / ohms for volts, ohms in lines)])
-        net.flow(self.name, self.a, self.b, siemens * v - offset)
+        offsets = [volts / ohms + (leak_a if volts < 0 else 0.0) for volts, ohms in lines]
+        net.flow(self.name, self.a, self.b, siemens * v - mode.choose([leak_a, *offsets]))
+
+    def _forward(self, segments: Sequence[Segment]) -> dict[float, Segment]:
+        lines = [Segment(*line) for line in segments if line[0] >= 0]
+        if not self.leaks:
+            return _envelope(lines)
+        (_, first), *others = _envelope([self.model.tangent, *lines]).items()
+        return {first.volts - first.ohms * self.model.saturation_a: first, **dict(others)}
 
 
 def _segment(lines: Mapping[float, Segment], volts: Value, amperes: Value, piece: Value) -> Value:

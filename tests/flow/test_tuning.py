@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simulation import error, netlist, recorded, simulate
+from simulation import error, netlist, operations, recorded, simulate
 
 from voltloom.engines.engine import DivergenceError
 from voltloom.flow.prepare import prepare
@@ -104,3 +104,95 @@ def test_an_unstable_circuit_is_left_to_diverge_in_the_run(tmp_path):
     prepared = prepare(netlist(tmp_path, "R1 a 0 -1\nC1 a 0 1u ic=1\n.tran 0.1u 1m uic"))
     with pytest.raises(DivergenceError, match=r"v\(C1\)"):
         recorded(prepared)
+
+
+@pytest.mark.parametrize(
+    ("control", "start"),
+    [("Vg g 0 PULSE(0 1 2 1n)", 1.999), ("Vg g 0 PULSE(0 1 2 1n)", 0), ("Vg g 0 PWL(0 0 4 1)", 0)],
+)
+def test_a_short_event_in_a_long_run_is_refined(tmp_path, control, start):
+    cards = f"""
+        V1 a 0 SIN(100 0 1)
+        {control}
+        S1 a b g 0 tight
+        R1 b c 3.99
+        L1 c d 0.5m
+        C1 d 0 2u
+        .model tight SW(Vt=0.5 Ron=10m Roff=1T)
+        .tran 100u 2.5 {start} uic
+    """
+    time, volts = simulate(netlist(tmp_path, cards), "v(d)")
+    since, decay = time[20001:20020] - 2, 4000
+    turning = np.sqrt(1e9 - decay**2)
+    ring = np.cos(turning * since) + decay / turning * np.sin(turning * since)
+    assert volts[20001:20020] == pytest.approx(100 - 100 * np.exp(-decay * since) * ring, abs=2)
+
+
+def test_an_event_beyond_the_pilots_reach_draws_a_warning(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("voltloom.flow.pilot.PILOT_OPERATIONS", 1e5)
+    prepare(netlist(tmp_path, "V1 a 0 PULSE(0 1 9 1u)\nR1 a b 1\nC1 b 0 1u\n.tran 10u 10"))
+    assert "check the rest" in caplog.text
+
+
+def test_a_diode_in_an_amplifiers_loop_turns_on_without_a_spike(tmp_path):
+    cards = """
+        V1 in 0 SIN(0 1 1k)
+        R1 in m 10k
+        R2 m out 10k
+        E1 o 0 0 m 1e5
+        D1 o out small
+        D2 m o small
+        RL out 0 10k
+        .model small D(Is=2.5n N=1.75 Rs=0.6)
+        .tran 2u 2m
+    """
+    _, source, volts = simulate(netlist(tmp_path, cards), "v(in)", "v(o)")
+    amperes = np.where(source > 0, source, -2 * source) / 10e3
+    drop = 1.75 * 0.025865 * np.log1p(amperes / 2.5e-9)
+    assert volts == pytest.approx(np.where(source > 0, -drop, drop - source), abs=0.04)
+
+
+@pytest.mark.parametrize("fixed_step", [False, True])
+@pytest.mark.parametrize("breakdown", ["", "BV=40"])
+def test_a_reverse_current_flows_where_it_counts(tmp_path, fixed_step, breakdown):
+    cards = f"""
+        V1 in 0 SIN(0 10 50)
+        D1 in o leaky
+        R1 o 0 100k
+        .model leaky D(Is=30u N=1.3 {breakdown})
+        .tran 100u 40m
+    """
+    _, source, volts = simulate(netlist(tmp_path, cards), "v(in)", "v(o)", fixed_step=fixed_step)
+    assert volts[source < -3.5] == pytest.approx(-3, rel=1e-4)
+    assert volts == pytest.approx(np.maximum(source, -3), abs=0.12)
+    assert volts[0] == pytest.approx(0, abs=1e-9)
+
+
+def test_a_reverse_current_drains_a_capacitor(tmp_path):
+    cards = "D1 0 a leaky\nC1 a 0 10n ic=5\n.model leaky D(Is=1u)\n.tran 100u 40m uic"
+    time, volts = simulate(netlist(tmp_path, cards), "v(a)")
+    assert volts == pytest.approx(5 - 100 * time, rel=1e-4)
+
+
+def test_a_reverse_current_that_does_not_count_costs_nothing(tmp_path):
+    cards = "V1 a 0 SIN(0 10 50)\nD1 a b dp\nD2 0 b dp\nR1 b 0 10\nR2 a 0 1G\n.tran 100u 40m"
+    counts = [
+        operations(prepare(netlist(tmp_path, text), fixed_step=True).program)
+        for text in (cards, cards.replace("dp", "d0"))
+    ]
+    assert counts[0] == counts[1]
+
+
+def test_the_leakage_of_idle_diodes_does_not_shorten_the_step(tmp_path, caplog):
+    cards = """
+        V1 a 0 SIN(0 1 50)
+        S1 a p on 0 sw
+        S2 n b on 0 sw
+        Von on 0 1
+        C1 p n 3m ic=100
+        D1 n a dp
+        R1 b 0 1k
+        .tran 10u 20m uic
+    """
+    assert prepare(netlist(tmp_path, cards)).every == 1
+    assert not caplog.text
