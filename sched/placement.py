@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ SWAPPED_MODE = {
     AdderMode.SUBTRACT: AdderMode.SUBTRACT_REVERSED,
 }
 _ATTEMPTS = 1000
+_MOST_OPTIONAL_MOVES = 3
+"""Enough to cross a station. An operand gets more only if it cannot arrive otherwise."""
 
 
 class Costs(NamedTuple):
@@ -64,6 +66,14 @@ class _Option(NamedTuple):
     cycles: Cycles
 
 
+class _Way(NamedTuple):
+    """An operator and an order of its inputs, with the options found so far for each operand."""
+
+    site: Site
+    swapped: bool
+    options: list[list[_Option]]
+
+
 class _Choice(NamedTuple):
     score: float
     site: Site
@@ -84,6 +94,7 @@ class Placer:
         self._keeps: dict[int, Hop] = {}
         self._end = DRAIN_CYCLES
         self._old = {leaf.ref: value for value, leaf in graph.leaves.items() if leaf.op is Op.STATE}
+        self._replaced: set[int | None] = set()  # the old states that the task in hand renews
         self._takers = defaultdict(list)
         for state, value in enumerate(graph.results):
             self._takers[value].append(state)
@@ -120,7 +131,8 @@ class Placer:
         if task.memory is not None:
             sites = [site for site in sites if site.name == self._tables[task.memory]]
         free = {site.name: self._free(site, task) & starting(earliest) for site in sites}
-        strays = self._strays(number)
+        self._replaced = {self._old.get(state) for state in self._takers[number]}
+        strays = self._strays(number, sites)
         reaches = [Reach(router, operand) for operand in task.operands]
         for _ in range(_ATTEMPTS):
             if (choice := self._choose(task, reaches, sites, free, strays)) is None:
@@ -148,14 +160,24 @@ class Placer:
         births = leading_to(stores, self._fabric.lengths[site.channel]) & ~router.busy[site.head]
         return births >> site.latency & ~router.busy[site.issue]
 
-    def _strays(self, number: int) -> list[float]:
-        """For each unit, the cost of the distance to the results that this one will meet."""
-        near = [0] * len(self._fabric.machine.named_units)
+    def _strays(self, number: int, sites: list[Site]) -> dict[str, float]:
+        """What each operator's result would cost to bring to its partners, and to its states."""
+        near: Counter[int] = Counter()
         for user in self._graph.users[number]:
-            for partner in self._graph.tasks[user].operands:
-                if partner in self._issues:
-                    near[self._issues[partner].site.unit] += 1
-        return [self._costs.stray * (max(near) - count) / (sum(near) or 1) for count in near]
+            partners = (self._issues.get(each) for each in self._graph.tasks[user].operands)
+            near.update(partner.site.unit for partner in partners if partner is not None)
+        most, share = max(near.values(), default=0), self._costs.stray / (near.total() or 1)
+        olds = [self._old[state] for state in self._takers[number] if state in self._old]
+        homes = [copies[0].place for old in olds if (copies := self._router.copies[old])]
+        return {
+            site.name: share * (most - near[site.unit]) + sum(self._detour(site, h) for h in homes)
+            for site in sites
+        }
+
+    def _detour(self, site: Site, bank: int) -> float:
+        """A result reaches a bank that its own controller cannot by two more moves, at least."""
+        direct = any(link.target == bank for link in self._fabric.links_from[site.channel])
+        return 0.0 if direct else 2 * self._costs.move
 
     def _choose(
         self,
@@ -163,51 +185,58 @@ class Placer:
         reaches: list[Reach],
         sites: list[Site],
         free: dict[str, Cycles],
-        strays: list[float],
+        strays: dict[str, float],
     ) -> _Choice | None:
         """Allows more and more moves, for as long as they could pay for themselves."""
         born = [
             self._router.copies[each][0].ready for each in task.operands if each in self._issues
         ]
         floors = {
-            site.name: first(free[site.name] & starting(max(born, default=0))) + strays[site.unit]
+            site.name: first(free[site.name] & starting(max(born, default=0))) + strays[site.name]
             for site in sites
         }
         swappable = task.kind is OperatorKind.MULTIPLY or task.mode in SWAPPED_MODE
+        ways: list[_Way] = [
+            _Way(site, swapped, [[] for _ in reaches])
+            for site in sorted(sites, key=lambda site: floors[site.name])
+            for swapped in (False, True)[: 1 + swappable]
+        ]
+        same_value = task.operands[0] == task.operands[-1]
         best, score = None, math.inf
         for moves in itertools.count():
-            hopeful = [
-                site for site in sites if floors[site.name] + moves * self._costs.move < score
-            ]
-            if not hopeful or not any([reach.level(moves) for reach in reaches]):  # noqa: C419
+            if best is not None and moves > _MOST_OPTIONAL_MOVES:
                 break
-            for site, swapped in itertools.product(hopeful, (False, True)[: 1 + swappable]):
-                limit = score - strays[site.unit]
+            searched = False
+            for site, swapped, options in ways:
+                if floors[site.name] + moves * self._costs.move >= score:
+                    break
+                limit, known = score - strays[site.name], sum(map(len, options))
                 inlets = site.inlets[::-1] if swapped else site.inlets
-                options = [
-                    self._options(reach, inlet, moves, free[site.name], limit)
-                    for reach, inlet in zip(reaches, inlets, strict=False)
-                ]
-                if found := _best_pair(options, task.operands[0] == task.operands[-1], limit):
-                    score = found[0] + strays[site.unit]
+                for reach, inlet, listed in zip(reaches, inlets, options, strict=False):
+                    searched |= bool(reach.level(moves))
+                    listed.extend(self._options(reach, site, inlet, moves, free[site.name], limit))
+                grew = sum(map(len, options)) > known
+                if grew and (found := _best_pair(options, same_value, limit)):
+                    score = found[0] + strays[site.name]
                     best = _Choice(score, site, found[1], found[2], swapped)
+            if not searched:
+                break
         return best
 
     def _options(
-        self, reach: Reach, inlet: Inlet, most_moves: int, free: Cycles, limit: float
-    ) -> list[_Option]:
-        """The places from which an input could read a value, and score below `limit`."""
-        router, options = self._router, []
-        for moves in range(most_moves + 1):
-            for place, cycles in reach.levels[moves].items():
-                port = inlet.ports.get(place)
-                if port is not None and (cycles := cycles & free & ~router.busy[port]):
-                    cost = moves * self._costs.move
-                    if place in reach.unborn:  # a word more, best spent in the emptiest bank
-                        cost += 0.25 + router.preset[place] / self._fabric.machine.bank_words
-                    if cost + first(cycles) < limit:
-                        options.append(_Option(cost, place, port, cycles))
-        return options
+        self, reach: Reach, site: Site, inlet: Inlet, moves: int, free: Cycles, limit: float
+    ) -> Iterator[_Option]:
+        """Where an input could read a value after this many moves, and score below `limit`."""
+        router, level = self._router, reach.levels[moves]
+        for place, port in inlet.ports.items():
+            if place in level and (cycles := level[place] & free & ~router.busy[port]):
+                cost = moves * self._costs.move
+                if place in reach.unborn:  # a word more, best spent in the emptiest bank
+                    cost += 0.25 + router.preset[place] / self._fabric.machine.bank_words
+                    if reach.value in self._replaced:
+                        cost += self._detour(site, place)
+                if cost + first(cycles) < limit:
+                    yield _Option(cost, place, port, cycles)
 
     def _book(self, number: int, choice: _Choice) -> bool:
         task, router, site, cycle = (

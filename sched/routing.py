@@ -113,7 +113,7 @@ class Reach:
     """
 
     def __init__(self, router: Router, value: int) -> None:
-        self._router, self._value = router, value
+        self._router, self.value = router, value
         start = dict.fromkeys(router.new_homes(value), -1)
         self.unborn = set(start)
         for copy in router.copies[value]:
@@ -154,10 +154,10 @@ class Reach:
     def _trace(self, place: int, cycle: int, moves: int) -> Copy:
         router = self._router
         if moves == 0:
-            for copy in router.copies[self._value]:
+            for copy in router.copies[self.value]:
                 if copy.place == place and router.held(copy) >> cycle & 1:
                     return copy
-            return router.add(Copy(self._value, place, 0))
+            return router.add(Copy(self.value, place, 0))
         if place in router.fabric.banks:
             in_time, pick = between(0, cycle - STORE_LATENCY + 1), first
         else:
