@@ -48,9 +48,9 @@ def test_compile_writes_the_image_that_its_manifest_and_report_describe(file_for
     report, files = json.loads(done.stdout), contents("out")
     assert report.pop("compile_s") > 0
     assert report == json.loads(files["report.json"])
-    assert (report["step_s"], report["clock_hz"], report["real_time"]) == (1e-5, 50e6, True)
+    assert (report["step_s"], report["clock_hz"], report["real_time"]) == (1e-5, 70e6, True)
     assert (
-        report["lower_bound_cycles"] <= report["cycles_per_step"] < report["period_cycles"] == 500
+        report["lower_bound_cycles"] <= report["cycles_per_step"] < report["period_cycles"] == 700
     )
     assert report["program_bits"] < report["uncompressed_program_bits"]
     manifest = json.loads(files["manifest.json"])
@@ -77,7 +77,7 @@ def test_a_late_schedule_gets_a_report_and_no_images_unless_allowed():
     assert json.loads(done.stdout)["real_time"] is False
     assert "not real time: a step of 100 ns takes" in done.stderr
     assert command(*late, "--allow-late").exit_code == 0
-    assert read_image("out").period == 5
+    assert read_image("out").period == 7
 
 
 def test_a_folder_never_mixes_two_cases():

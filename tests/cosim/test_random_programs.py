@@ -73,6 +73,8 @@ def test_verilator_gives_the_same_bits_as_software(name):
     wanted = {f"{kind.name} block" for kind in BlockKind} | set(AdderMode.__members__)
     for through in ["channel", *["station"] * machine.stations]:
         wanted |= {f"{action.name} {through}" for action in Action}
+    if name == "tiny":  # its adder's inputs are alike, so nothing is gained by swapping them
+        wanted.remove("SUBTRACT_REVERSED")
     assert wanted - used == set()
 
 

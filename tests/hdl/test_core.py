@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from functools import cache
@@ -10,6 +11,7 @@ from machines import MACHINES
 
 from voltloom.cosim import toolchain
 from voltloom.hdl.core import verilog
+from voltloom.sched.image import blank_image
 from voltloom.sched.image_files import image_files
 
 
@@ -41,6 +43,21 @@ def test_the_verilog_is_hierarchical_and_the_same_in_another_process(tmp_path):
     assert list(files)[-1] == "acme_core.v"
     assert all(text.count("\nmodule acme_") == 1 for text in files.values())
     assert "acme_adder add0 (" in files["acme_compute_unit.v"]
+
+
+def test_yosys_maps_memories_to_block_ram_and_multipliers_to_dsps(tmp_path):
+    image = blank_image(MACHINES["tiny"])
+    write(tmp_path, modules("tiny") | image_files(image))
+    script = (
+        f"read_verilog -defer {' '.join(modules('tiny'))}; "
+        "synth_ecp5 -top acme_core -run :map_ffram; tee -o cells.json stat -json"
+    )
+    subprocess.run([toolchain.find("yosys"), "-q", "-p", script], cwd=tmp_path, check=True)
+    cells = json.loads((tmp_path / "cells.json").read_text())["design"]["num_cells_by_type"]
+    programs = sum(store.controller is not None for store in image.stores.values())
+    assert cells["DP16KD"] == programs + 2 * 4  # a 64-bit memory takes two, and there are four
+    assert cells["MULT18X18D"] == 9 + 17
+    assert cells["TRELLIS_DPR16X4"] > 0
 
 
 def test_the_host_port_and_the_timer(tmp_path, monkeypatch):
