@@ -22,11 +22,11 @@ _NOT_CODE = re.compile(rf"{_BLOCK_COMMENT}|[%#].*|(?P<more>\.\.\.).*|(?P<text>{_
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][+-]?\d+)?|[Ii]nf|NaN|nan)", re.A)
 _STATEMENT = re.compile(
     rf"""(?: function\b.* | end(?:function)? | (?P<last>return)
-         | (?P<name>[\w.]++) [ \t]*=(?:\s|\.\.\.)*+
+         | (?P<name>[\w.]++) [ \t]*=(?>(?:\s|\.\.\.)*)
            (?: \[(?P<matrix>[^\[\]=]*+)\] | \{{[^{{}}]*+\}} | '' | (?P<scalar>{_NUMBER.pattern}) )
          ) [^\S\n]*+ (?:[;\n]|\Z)
        | (?P<unclosed>[\w.]++) \s*=\s*\[ [^\[\]=]*+ (?!\])
-       | (?P<code> (?:\.\.\.\n|[^;\s]) (?:\.\.\.\n|[^;\n])*+ )""",
+       | (?P<code> (?:\.\.\.\n|[^;\s]) (?>(?:\.\.\.\n|[^;\n])*) )""",
     re.VERBOSE,
 )
 

@@ -18,7 +18,8 @@ from voltloom.model.spice.words import (
 from voltloom.program.errors import InputError
 
 # KiCad writes `Net-(R1-Pad1)`; elsewhere brackets only group, as in `E1 a b (c,d) 2`.
-_WORD = re.compile(r"[\s,(]*+((?:(?<=-)\([^\s()]*\)|[^\s,()={}'])++)(?!\s*=)\)?")
+# An atomic group, because Python before 3.11.5 mismatches a possessive repeat of alternatives.
+_WORD = re.compile(r"[\s,(]*+((?>(?:(?<=-)\([^\s()]*\)|[^\s,()={}'])+))(?!\s*=)\)?")
 
 
 class Fields:

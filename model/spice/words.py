@@ -11,7 +11,7 @@ _GROUP = r"""\{(?:[^{}]|\{[^{}]*\})*\}|'[^']*'|"[^"]*\""""
 
 # Commas separate words, but a lone `1,5k` is a decimal comma. It is kept whole, to be refused.
 _DECIMAL_COMMA = r"(?<![,\w.+-])[+-]?\d+,\d[\w.+-]*+(?!\s*,)"
-_WORD = re.compile(rf"""{_DECIMAL_COMMA}|(?:{_GROUP}|[^\s,()={{}}'"])++|(?P<stray>[{{}}'"])""")
+_WORD = re.compile(rf"""{_DECIMAL_COMMA}|(?>(?:{_GROUP}|[^\s,()={{}}'"])+)|(?P<stray>[{{}}'"])""")
 _TARGET = re.compile(rf"{_GROUP}|(?<![^\s,(:])(?P<name>[^\W\d][\w.]*+)\s*=(?!=)")
 
 
