@@ -159,8 +159,8 @@ def _valves(equations: Equations) -> dict[Mode, Path]:
     drops = {current.name: drop for current, drop in equations.drops.items()}
     for path in equations.paths.values():
         for term in drops.get(path.name, path.current).terms:
-            if term.choice and term.choice.mode.natural and term.choice.mode not in valves:
-                valves[term.choice.mode] = path
+            if term.choice and (mode := term.choice.mode) and mode.natural:
+                valves.setdefault(mode, path)
                 break
     return valves
 

@@ -63,7 +63,8 @@ def prepare(
     resolve_probes(case, equations, probes)  # before the pilot runs, so that a slip costs no time
     # Stopping early changes no choice, so a short run is the beginning of the case's own.
     horizon_s = max(end_s, case.stop_s or 0.0)
-    tuned = tune(case, equations, row_s, horizon_s, refine=step_s is None and not fixed_step)
+    refine = step_s is None and not (fixed_step or case.fixed_step)
+    tuned = tune(case, equations, row_s, horizon_s, refine=refine)
     solver_s = row_s / tuned.every
     outputs = resolve_probes(case, tuned.equations, probes)
     program = write_step(case, tuned.equations, solver_s, outputs, solves=tuned.solves)

@@ -2,7 +2,7 @@
 
 from voltloom.model.case import Case, GivenConditions, OperatingPoint, SteadyState
 from voltloom.model.circuit import Circuit, Component
-from voltloom.model.forms import Context
+from voltloom.model.forms import Context, Scope
 from voltloom.model.stamps import Stamps
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Context",
     "GivenConditions",
     "OperatingPoint",
+    "Scope",
     "Stamps",
     "SteadyState",
 ]

@@ -38,8 +38,8 @@ class Case:
     """A circuit or a hand-written step program, with its times and probes.
 
     `step_s` is the interval between output rows, and `max_step_s` a limit on the solver's own
-    step. A run always begins at t = 0; rows before `start_s` are not wanted. A time that is None
-    must be given when the case is prepared.
+    step. With `fixed_step` there is one step for each row. A run always begins at t = 0; rows
+    before `start_s` are not wanted. A time that is None must be given when the case is prepared.
 
     `probes` are spelt as the user wrote them; with none, every node is recorded. `named_probes`
     adds names beyond `v(...)` and `i(...)`, such as `vmag(bus13)`. `places` says where a probe or
@@ -52,6 +52,7 @@ class Case:
     stop_s: float | None = None
     start_s: float = 0.0
     max_step_s: float | None = None
+    fixed_step: bool = False
     title: str = ""
     probes: Sequence[str] = ()
     start: Start = field(default_factory=OperatingPoint)

@@ -17,6 +17,8 @@ from voltloom.model.forms import (
     Formula,
     Linear,
     Mode,
+    Parameter,
+    Process,
     Register,
     Source,
     Store,
@@ -41,6 +43,7 @@ class Equations:
         stamps = Stamps(circuit)
         self.nodes = stamps.nodes
         self.paths = stamps.paths
+        self.meters = stamps.meters
         self.drops = stamps.drops
         self.rows = _rows(stamps)
         self.stores = _of_kind(stamps, Store)
@@ -49,6 +52,8 @@ class Equations:
         self.formulas = _of_kind(stamps, Formula)
         self.registers = _of_kind(stamps, Register)
         self.modes = _of_kind(stamps, Mode)
+        self.parameters = _of_kind(stamps, Parameter)
+        self.processes = _of_kind(stamps, Process)
         self.reads: dict[Symbol, tuple[Linear, ...]] = {}
         for formula in self.formulas:
             self._trace(formula, _ignoring_state(formula.expression))
@@ -64,8 +69,10 @@ class Equations:
 
     def i(self, element: str) -> Linear:
         """The current through an element."""
+        if element.lower() in self.meters:
+            return self.meters[element.lower()]
         if element.lower() not in self.paths:
-            hint = _suggestion(element, [path.name for path in self.paths.values()])
+            hint = _suggestion(element, [*self.meters, *(p.name for p in self.paths.values())])
             raise InputError(f"there is no element named {element} that carries a current{hint}")
         return self.paths[element.lower()].current
 
@@ -115,6 +122,9 @@ class _Tracer(Reading):
 
     def __getitem__(self, form: Linear) -> Value:
         self.forms.append(form)
+        return self.time
+
+    def signal(self, name: str) -> Value:
         return self.time
 
 

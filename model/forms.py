@@ -12,13 +12,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from voltloom.program.builder import Value
-from voltloom.program.errors import Place
+from voltloom.program.builder import Builder, StateSignal, Value
+from voltloom.program.errors import InputError, Place
 
 if TYPE_CHECKING:
     from voltloom.model.waveforms import Waveform
 
 GROUND = "0"
+
+_NOT_LINEAR = "this product is not linear; write it as a formula"
 
 
 class Context(ABC):
@@ -40,6 +42,35 @@ class Context(ABC):
     @abstractmethod
     def __getitem__(self, form: Linear) -> Value:
         """The value of a linear form."""
+
+    def signal(self, name: str) -> Value:
+        """A state or an input of a process, by name. Only probes and processes can read one."""
+        raise InputError(f"only a probe or a process can read the signal {name}")
+
+
+class Scope(Context):
+    """The circuit as a step ends, and the program in which a process keeps its states.
+
+    `signal` gives a state as the step found it, if that is a held value, a contact, or a state of
+    an earlier process. `step.initial_value` gives any value as it is at t = 0.
+    """
+
+    step: Builder
+
+    @property
+    def step_s(self) -> float:
+        assert self.step.step_s
+        return self.step.step_s
+
+    def assign(self, name: str, value: Value) -> None:
+        """Gives a held value or a contact what it will be in the next step."""
+        state = self.step.named(name)
+        assert isinstance(state, StateSignal), f"{name} is not a state"
+        state.next = value
+
+    @abstractmethod
+    def phasor(self, form: Linear) -> complex:
+        """The peak phasor of a form at t = 0, if the run starts in a steady state; else 0."""
 
 
 Expression: TypeAlias = Callable[[Context], Value]
@@ -106,6 +137,32 @@ class Register(Symbol):
 
 
 @dataclass(frozen=True, eq=False)
+class Held(Register):
+    """A register that a process assigns.
+
+    Until t = 0 it was `initial`, plus the real part of a `phasor` that turns at the frequency of
+    the steady state.
+    """
+
+    phasor: complex
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter(Symbol):
+    """A value that may be set while running. The coefficient that it gives is its `law`."""
+
+    initial: float
+    law: Callable[[Value], Value]
+
+
+@dataclass(frozen=True, eq=False)
+class Process(Symbol):
+    """Work with states of its own, done as each step ends: a rotor, a controller, a relay."""
+
+    run: Callable[[Scope], None]
+
+
+@dataclass(frozen=True, eq=False)
 class Mode(Symbol):
     """Which of `count` linear pieces a switch or a diode is on, counted from 0.
 
@@ -125,11 +182,17 @@ class Mode(Symbol):
         return Linear({Term(None, Choice(self, tuple(values))): 1.0})
 
 
-class Choice(NamedTuple):
-    """A coefficient that depends on a mode."""
+@dataclass(frozen=True, eq=False)
+class Contact(Mode):
+    """A gate that a process assigns: 1 for closed, and 0 for open."""
 
-    mode: Mode
+
+class Choice(NamedTuple):
+    """A coefficient that depends on a mode, on a parameter, or on both as their product."""
+
+    mode: Mode | None
     values: tuple[float, ...]
+    parameter: Parameter | None = None
 
 
 class Term(NamedTuple):
@@ -173,9 +236,9 @@ class Linear:
         product: dict[Term, float] = {}
         for a, left in self.terms.items():
             for b, right in as_form(other).terms.items():
-                if (a.symbol and b.symbol) or (a.choice and b.choice):
-                    raise TypeError("this product is not linear; write it as a formula")
-                term = Term(a.symbol or b.symbol, a.choice or b.choice)
+                if a.symbol and b.symbol:
+                    raise TypeError(_NOT_LINEAR)
+                term = Term(a.symbol or b.symbol, _product(a.choice, b.choice))
                 product[term] = product.get(term, 0.0) + left * right
         return Linear({term: weight for term, weight in product.items() if weight})
 
@@ -193,6 +256,15 @@ class Linear:
 
     def __truediv__(self, divisor: float) -> Linear:
         return self * (1.0 / divisor)
+
+
+def _product(first: Choice | None, second: Choice | None) -> Choice | None:
+    if first is None or second is None:
+        return first or second
+    if (first.mode and second.mode) or (first.parameter and second.parameter):
+        raise TypeError(_NOT_LINEAR)
+    switched = first if first.mode else second
+    return switched._replace(parameter=first.parameter or second.parameter)
 
 
 def as_form(value: Linear | float) -> Linear:

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from voltloom.model.circuit import Circuit, Component
 from voltloom.model.forms import (
     GROUND,
     ZERO,
+    Choice,
+    Contact,
     Context,
     Delay,
     Expression,
     Formula,
+    Held,
     Linear,
     Mode,
+    Parameter,
+    Process,
     Register,
+    Scope,
     Source,
     Store,
     Symbol,
+    Term,
     Unknown,
 )
+from voltloom.model.status import MOST_FLAGS, Flag, Status
 from voltloom.model.waveforms import Waveform
 from voltloom.program.builder import Value
 from voltloom.program.errors import InputError, suggestion
@@ -53,6 +61,7 @@ class Stamps:
     def __init__(self, circuit: Circuit) -> None:
         self.nodes: dict[str, Unknown] = {}
         self.paths: dict[str, Path] = {}
+        self.meters: dict[str, Linear] = {}
         self.drops: dict[Unknown, Linear] = {}
         self.symbols: dict[str, Symbol] = {}
         self._components = {component.name.lower(): component for component in circuit}
@@ -85,6 +94,10 @@ class Stamps:
     def flow(self, name: str, a: str, b: str, current: Linear) -> None:
         """A current from `a` to `b`, known as `i(name)`."""
         self._path(name, self.v(a, b), current)
+
+    def meter(self, name: str, current: Linear) -> None:
+        """Makes a sum of currents known to probes and processes as `i(name)`."""
+        self.meters[name.lower()] = current
 
     def branch(self, name: str, a: str, b: str) -> Linear:
         """A new unknown: the current from `a` to `b`. It is a short until given a `drop`."""
@@ -142,6 +155,32 @@ class Stamps:
     ) -> Mode:
         """A choice between linear pieces; see `Mode`."""
         return self._declare(Mode(name, self._owner.place, count, initial, rule, natural))
+
+    def process(self, name: str, run: Callable[[Scope], None]) -> None:
+        """Work to do as each step ends. Processes run in the order in which they are declared."""
+        self._declare(Process(name, self._owner.place, run))
+
+    def held(self, name: str, initial: float = 0.0, phasor: complex = 0j) -> Linear:
+        """A value that a process assigns for the next step; see `Held`."""
+        return Linear.of(self._declare(Held(name, self._owner.place, initial, None, phasor)))
+
+    def contact(self, name: str, closed: bool) -> Linear:
+        """A coefficient, 1 or 0, that a process assigns for the next step."""
+        contact = Contact(name, self._owner.place, 2, int(closed), lambda _, piece: piece, False)
+        return self._declare(contact).choose([0.0, 1.0])
+
+    def parameter(
+        self, name: str, initial: float, law: Callable[[Value], Value] = lambda value: value
+    ) -> Linear:
+        """A coefficient that is the `law` of a value that may be set while running."""
+        parameter = self._declare(Parameter(name, self._owner.place, initial, law))
+        return Linear({Term(None, Choice(None, (1.0,), parameter)): 1.0})
+
+    def status(self, name: str, *turns: Sequence[Flag]) -> None:
+        """Flags for the list of events. A process assigns `name` their `status_word`."""
+        self._owner.require(max(map(len, turns)) <= MOST_FLAGS, f"{name} has too many flags")
+        word = sum(2.0**position for position, flag in enumerate(turns[0]) if flag.initial)
+        self._declare(Status(name, self._owner.place, word, None, 0j, tuple(map(tuple, turns))))
 
     @property
     def _owner(self) -> Component:

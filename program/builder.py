@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
-from voltloom.program.errors import InputError
-from voltloom.program.formats import INTEGER_BIAS, to_word
+from voltloom.program.errors import InputError, suggestion
+from voltloom.program.formats import INTEGER_BIAS, from_word, to_word
 from voltloom.program.graph import Input, Memory, Node, Program, State
 from voltloom.program.ops import Op, evaluate
 
@@ -118,9 +120,12 @@ class Builder:
     >>> level.next = level + 0.1 * (step.input("demand", 1.0) - level)
     >>> step.build().output_names
     ('level',)
+
+    Blocks that integrate over time need `step_s`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, step_s: float | None = None) -> None:
+        self.step_s = step_s
         self._nodes: list[Node] = []
         self._known: dict[Node, int] = {}
         self._names: set[str] = set()
@@ -128,6 +133,10 @@ class Builder:
         self._inputs: list[Input] = []
         self._memories: list[Memory] = []
         self._outputs: list[int] = []
+        self._named: dict[str, Signal] = {}
+        self._beginnings: dict[int, float] = {}
+        self._prefix = ""
+        self._stems: Counter[str] = Counter()
 
     def state(self, name: str, initial: float = 0.0, *, output: bool = False) -> StateSignal:
         """A value kept from step to step. A run records it if `output` is set."""
@@ -135,6 +144,7 @@ class Builder:
         ref = len(self._states)
         signal = StateSignal(self, self._intern(Node(Op.STATE, ref=ref)))
         self._states.append((name, float(initial), signal))
+        self._enter(name, signal, initial)
         if output:
             self._outputs.append(ref)
         return signal
@@ -159,6 +169,45 @@ class Builder:
         self._memories.append(Memory(name, (*words, *[0.0] * (size - len(words)))))
         return Table(self, len(self._memories) - 1, size)
 
+    def named(self, name: str) -> Signal:
+        """The state, input or parameter that was declared under this name."""
+        if name not in self._named:
+            raise InputError(f"there is no signal named {name}{suggestion(name, self._named)}")
+        return self._named[name]
+
+    @contextmanager
+    def within(self, scope: str) -> Iterator[None]:
+        """Puts `scope` and a dot before the names that `fresh_name` makes meanwhile."""
+        outer, self._prefix = self._prefix, f"{self._prefix}{scope}."
+        try:
+            yield
+        finally:
+            self._prefix = outer
+
+    def fresh_name(self, stem: str) -> str:
+        """A name for the state of a block that has none: `lag`, then `lag2`."""
+        name = self._prefix + stem
+        self._stems[name] += 1
+        return name if self._stems[name] == 1 else f"{name}{self._stems[name]}"
+
+    def assume(self, value: Value, initial: float) -> None:
+        """Tells `initial_value` what a value is at t = 0, unless it knows."""
+        self._beginnings.setdefault(self._node_of(value), initial)
+
+    def initial_value(self, value: Value) -> float:
+        """What a value is at t = 0, when all states, inputs and tables are as they begin."""
+        known, root = self._beginnings, self._node_of(value)
+        pending = [root]
+        while pending:
+            node = self._nodes[top := pending[-1]]
+            if top in known:
+                pending.pop()
+            elif missing := [each for each in node.operands if each not in known]:
+                pending += missing
+            else:
+                known[top] = self._evaluate(node, [known[each] for each in node.operands])
+        return known[root]
+
     def apply(self, op: Op, *operands: Value, ref: int = 0) -> Signal:
         """The result of one operation."""
         return Signal(self, self._intern(Node(op, tuple(map(self._node_of, operands)), ref)))
@@ -180,7 +229,25 @@ class Builder:
     def _external(self, op: Op, name: str, initial: float) -> Signal:
         self._declare(name, initial)
         self._inputs.append(Input(name, float(initial)))
-        return self.apply(op, ref=len(self._inputs) - 1)
+        return self._enter(name, self.apply(op, ref=len(self._inputs) - 1), initial)
+
+    def _enter(self, name: str, signal: Signal, initial: float) -> Signal:
+        self._named[name] = signal
+        self._beginnings[signal.node] = float(initial)
+        return signal
+
+    def _evaluate(self, node: Node, operands: list[float]) -> float:
+        match node.op:
+            case Op.CONSTANT:
+                return from_word(node.ref)
+            case Op.READ:
+                words = self._memories[node.ref].initial
+                return words[to_word(operands[0]) % len(words)]
+            case Op.SUM:
+                return sum(operands)
+            case Op.DOT:
+                return sum(a * b for a, b in zip(operands[::2], operands[1::2], strict=True))
+        return evaluate(node.op, *operands)
 
     def _declare(self, name: str, *initial: float) -> None:
         if name in self._names:

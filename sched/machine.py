@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-import tomllib
 from enum import Enum, auto
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from voltloom.program.errors import InputError, Place, suggestion
 from voltloom.program.formats import NumberFormat
 from voltloom.program.ops import OperatorKind
+from voltloom.program.tables import Table, read_table
 from voltloom.program.target import Pool, Target
 
 DEFAULT_MACHINE = "ecp5-85"
@@ -39,10 +39,6 @@ Length = Annotated[int, Field(ge=2, le=256), AfterValidator(_power_of_two)]
 Connections = Annotated[tuple[str, ...], Field(min_length=1, max_length=32)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
 class Role(Enum):
     """What a controller's program decides."""
 
@@ -61,7 +57,7 @@ class Controller(NamedTuple):
     tap: int = 0
 
 
-class Operator(_Table):
+class Operator(Table):
     """An operator: the banks and channels that each input reads, and the banks of its output."""
 
     name: Annotated[str, Field(pattern=r"^(add|mul|div|table)[0-9]{1,3}$")]
@@ -74,7 +70,7 @@ class Operator(_Table):
         return Machine.kind_of(self.name)
 
 
-class Unit(_Table):
+class Unit(Table):
     """`count` alike compute units. `stations` lists the banks that each station reaches."""
 
     count: Annotated[int, Field(ge=1, le=64)] = 1
@@ -127,7 +123,7 @@ class Unit(_Table):
         return self
 
 
-class Latency(_Table):
+class Latency(Table):
     """Cycles from an issue to a dependent issue, the input multiplexer and channel included."""
 
     add: Annotated[int, Field(ge=5, le=10)]
@@ -135,7 +131,7 @@ class Latency(_Table):
     div: Annotated[int, Field(ge=10, le=60)]
 
 
-class Machine(_Table):
+class Machine(Table):
     """A compute array. `docs/machines.md` describes each field."""
 
     version: Literal[1]
@@ -235,21 +231,6 @@ def load_machine(source: str | Path | Machine = DEFAULT_MACHINE) -> Machine:
         known = ", ".join(presets())
         raise InputError(f"no machine file or preset is named {str(source)!r} (presets: {known})")
     try:
-        return Machine.model_validate(tomllib.loads(data.decode("utf-8-sig")))
+        return read_table(Machine, data.decode("utf-8-sig"), place)
     except UnicodeDecodeError:
         raise InputError("a TOML file must be saved as UTF-8", place) from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(str(error), place) from None
-    except ValidationError as error:
-        raise InputError(_first_fault(error), place) from None
-
-
-def _first_fault(error: ValidationError) -> str:
-    # A misspelt key is also a missing one, and the misspelling is the better clue.
-    fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    key = ".".join(map(str, fault["loc"]))
-    if fault["type"] == "extra_forbidden":
-        keys = [name for table in _Table.__subclasses__() for name in table.model_fields]
-        return f"unknown key {key!r}{suggestion(str(fault['loc'][-1]), keys)}"
-    cause = fault["msg"].removeprefix("Value error, ")
-    return f"{key}: {cause}" if key else cause

@@ -43,7 +43,9 @@ class Branch:
     """A line or a transformer: an ideal `ratio` to 1 at the first bus, then a pi section.
 
     The ratio's magnitude is the tap, and its angle is the phase shift by which the second bus
-    lags. Half of `charging`, a susceptance, stands at each end of `impedance`.
+    lags. Half of `charging`, a susceptance, stands at each end of `impedance`. `shunts` are
+    admittances at the first and the second bus that are switched with the branch: a line's
+    reactors, or a transformer's magnetising branch. `km` is 0 if the length is not known.
     """
 
     name: str
@@ -53,11 +55,38 @@ class Branch:
     charging: float = 0.0
     ratio: complex = 1.0
     place: Place | None = None
+    is_transformer: bool = False
+    shunts: tuple[complex, complex] = (0j, 0j)
+    rating: float = 1.0
+    km: float = 0.0
+
+
+@dataclass(frozen=True)
+class Winding:
+    """An ideal `ratio` to 1 at its bus, then an impedance to the star point; it may be negative."""
+
+    bus: int
+    impedance: complex
+    ratio: complex = 1.0
+
+
+@dataclass(frozen=True)
+class ThreeWinding:
+    """A transformer as a star. `magnetising` is an admittance at the first winding's bus."""
+
+    name: str
+    windings: tuple[Winding, Winding, Winding]
+    magnetising: complex = 0j
+    rating: float = 1.0
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
 class Generator:
-    """It supplies `power`, except for the part that its bus's kind leaves to the power flow."""
+    """It supplies `power`, except for the part that its bus's kind leaves to the power flow.
+
+    `impedance` is the source impedance on its own `rating`, if the file gives one.
+    """
 
     name: str
     bus: int
@@ -65,6 +94,7 @@ class Generator:
     setpoint: float = 1.0
     rating: float = 1.0
     place: Place | None = None
+    impedance: complex | None = None
 
 
 @dataclass(frozen=True)
@@ -99,6 +129,7 @@ class Grid:
     shunts: tuple[Shunt, ...] = ()
     frequency_hz: float = DEFAULT_FREQUENCY_HZ
     place: Place | None = None
+    three_windings: tuple[ThreeWinding, ...] = ()
 
     def within(self, numbers: set[int]) -> Grid:
         """The part of the grid that stands on these buses."""
@@ -107,6 +138,9 @@ class Grid:
             buses=tuple(bus for bus in self.buses if bus.number in numbers),
             branches=tuple(
                 branch for branch in self.branches if {branch.from_bus, branch.to_bus} <= numbers
+            ),
+            three_windings=tuple(
+                each for each in self.three_windings if {w.bus for w in each.windings} <= numbers
             ),
             generators=tuple(unit for unit in self.generators if unit.bus in numbers),
             loads=tuple(load for load in self.loads if load.bus in numbers),

@@ -172,9 +172,14 @@ class _Sampler:
     def _draw(self, coefficient: Choice | Slope) -> Floats:
         if isinstance(coefficient, Slope):
             return np.append(0.0, self._random.normal(size=_SAMPLES - 1))
-        mode = coefficient.mode
+        mode, _, parameter = coefficient
+        values = np.array(self._values(coefficient))
+        if parameter:
+            values = values * parameter.law(parameter.initial)
+        if mode is None:
+            return values.repeat(_SAMPLES)
         if mode not in self._pieces:
             closed = self._random.integers(2, size=_SAMPLES - 2)
             pieces = closed * self._random.integers(1, mode.count, size=_SAMPLES - 2)
             self._pieces[mode] = [0, mode.count - 1, *pieces]
-        return np.array(self._values(coefficient))[self._pieces[mode]]
+        return values[self._pieces[mode]]

@@ -25,8 +25,9 @@ _NEWTON_FLOOR = 1e-9
 class Instant(Reading):
     """Works out each value when it is first asked for.
 
-    `inputs` holds histories, sources, delays and registers, and `pieces` the modes. A looped
-    formula is replaced by its tangent at the `guesses` for what it reads, or with no guesses by 0.
+    `inputs` holds histories, sources, delays and registers, and `pieces` the modes. A parameter
+    that is not in `inputs` has its initial value. A looped formula is replaced by its tangent at
+    the `guesses` for what it reads, or with no guesses by 0.
     """
 
     def __init__(
@@ -83,8 +84,7 @@ class Instant(Reading):
     def coefficient(self, coefficient: Coefficient) -> Value:
         if coefficient not in self._coefficients:
             if isinstance(coefficient, Choice):
-                values = self.network.values(coefficient)
-                self._coefficients[coefficient] = _chosen(values, self.pieces[coefficient.mode])
+                self._coefficients[coefficient] = self._choice(coefficient)
             elif coefficient is not None:
                 self._coefficients |= self._tangent(coefficient.formula)
         return self._coefficients[coefficient]
@@ -136,6 +136,11 @@ class Instant(Reading):
         assert isinstance(name, Symbol)
         return self._core[self.network.core.columns[name]]
 
+    def _choice(self, choice: Choice) -> Value:
+        mode, _, parameter = choice
+        scale = parameter.law(self._values.get(parameter, parameter.initial)) if parameter else 1.0
+        return _chosen(self.network.values(choice), self.pieces[mode] if mode else 0.0, scale)
+
     def _tangent(self, formula: Formula) -> dict[Coefficient, Value]:
         symbols = self.network.looped[formula]
         if not self.guesses:
@@ -155,9 +160,11 @@ def guesses_from(now: Context, network: Network) -> dict[Symbol, Value]:
     }
 
 
-def _chosen(values: Sequence[float], piece: Value) -> Value:
+def _chosen(values: Sequence[float], piece: Value, scale: Value) -> Value:
     if not isinstance(piece, Signal):
-        return values[int(piece)]
+        return scale * values[int(piece)]
     on = [piece] if len(values) == 2 else [equal(piece, n) for n in range(1, len(values))]
-    terms = [gate(value, chosen) for value, chosen in zip(values[1:], on, strict=True) if value]
-    return add([unless(values[0], piece), *terms] if values[0] else terms)
+    terms = [
+        gate(scale * each, chosen) for each, chosen in zip(values[1:], on, strict=True) if each
+    ]
+    return add([unless(scale * values[0], piece), *terms] if values[0] else terms)

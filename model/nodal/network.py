@@ -34,7 +34,7 @@ _CORE: Name = -1  # the name that stands for the whole core among dependencies
 class Network:
     """Defines every symbol as a weighted sum of inputs, histories and the core's columns.
 
-    `history` names each store's input, and `change` twice its quantity's excess over that.
+    `history` names each store's input, and `change` `stride` times its quantity's excess.
     `looped` gives the formulas that feed back on themselves, with a symbol for each form they
     read; they are solved by Newton's method. `controls` names the forms that gates read, where
     the core has no influence on them.
@@ -48,11 +48,13 @@ class Network:
         equations: Equations,
         gain: complex,
         *,
+        stride: float = 2.0,
         replaced: Mapping[Unknown, Linear] | None = None,
         echo: Callable[[Delay], complex] | None = None,
     ) -> None:
         self.equations = equations
         self.gain = gain
+        self._stride = stride
         self.looped: dict[Formula, tuple[Symbol, ...]] = {}
         self._rows = {**equations.rows, **(replaced or {})}
         self._echo = echo
@@ -157,9 +159,9 @@ class Network:
             if all(abs(entry) < _NO_INFLUENCE for entry in row.entries.values())
         }
         for store, change in self.change.items():
-            quantity: Sum = {term.symbol: 2 * w for term, w in store.quantity.terms.items()}
-            self.sums[change] = {**quantity, self.history[store]: -2.0}
-            self.sums[store] = {change: self.gain / 2}
+            quantity: Sum = {t.symbol: self._stride * w for t, w in store.quantity.terms.items()}
+            self.sums[change] = {**quantity, self.history[store]: -self._stride}
+            self.sums[store] = {change: self.gain / self._stride}
 
     def _system(self) -> Iterator[tuple[Symbol, Layers]]:
         for unknown, form in self._rows.items():
@@ -253,6 +255,7 @@ class Network:
             for path in (self.equations.paths.values() if floating else ())
             for term in path.current.terms
             if term.choice and term.symbol in floating and term.symbol in path.voltage.symbols
+            if term.choice.values[0]  # a contact has no leakage, and its owner provides one
         }
 
 

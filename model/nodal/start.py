@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from voltloom.model.case import Case, GivenConditions, SteadyState
-from voltloom.model.equations import Equations
-from voltloom.model.forms import Context, Delay, Linear, Mode, Store, Symbol
+from voltloom.model.equations import Equations, Reading
+from voltloom.model.forms import Delay, Mode, Store, Symbol
 from voltloom.model.nodal.instant import Instant
 from voltloom.model.nodal.network import Network
 from voltloom.model.nodal.rest import operating_point
+from voltloom.model.nodal.rules import DAMPED, TRAPEZOIDAL, Rule, exact_at
 from voltloom.model.nodal.settle import inputs_at, number, settle
 from voltloom.model.nodal.steady import steady_state
 from voltloom.model.nodal.sums import Name
@@ -29,18 +30,19 @@ _NEGLIGIBLE = 1e-6  # volts or amperes, and as a share of the largest voltage
 
 @dataclass(frozen=True)
 class Beginning:
-    """Where a run starts. `gain` is the companions', and `histories` go with it.
+    """Where a run starts. `histories`, and the `tails` that the first step adds, suit the `rule`.
 
     Before t = 0, a delay's quantity was its `level` plus its `phasor`, turning at `radians_s`.
     """
 
-    now: Context
-    gain: float
+    now: Reading
+    rule: Rule
     histories: Mapping[Store, float]
     pieces: Mapping[Mode, Value]
     levels: Mapping[Delay, float]
     phasors: Mapping[Delay, complex] = field(default_factory=dict)
     radians_s: float = 0.0
+    tails: Mapping[Store, float] = field(default_factory=dict)
 
     def past(self, delay: Delay, time_s: float) -> float:
         """What a delay's quantity was at or before t = 0."""
@@ -72,7 +74,7 @@ def begin(case: Case, equations: Equations, step_s: float) -> Beginning:
         inputs = inputs_at(equations, time_s) | _memory(network, stored, levels)
         later = settle(network, time_s, inputs, after=later, gates=False)
         stored = _quantities(later)
-    return Beginning(now, 2 / step_s, stored, later.pieces, levels)
+    return Beginning(now, Rule(2 / step_s), stored, later.pieces, levels)
 
 
 def _node_voltages(case: Case, equations: Equations) -> dict[Symbol, float]:
@@ -171,10 +173,16 @@ class _Moment:
 
 def _steady_state(equations: Equations, frequency_hz: float, step_s: float) -> Beginning:
     now = steady_state(equations, frequency_hz, step_s)
-    # With this gain in place of 2/h, the trapezoidal rule is exact at this one frequency.
     radians_s = 2 * math.pi * frequency_hz
-    gain = radians_s / math.tan(radians_s * step_s / 2)
-    histories = {s: number(now[s.quantity + Linear.of(s) / gain]) for s in equations.stores}
+    switched = equations.modes or equations.parameters
+    rule = exact_at(radians_s, step_s, DAMPED if switched else TRAPEZOIDAL)
+    ahead = cmath.exp(1j * radians_s * step_s)
+    histories, tails = {}, {}
+    for store in equations.stores:
+        quantity = now.phasor(store.quantity)
+        excess = 1j * radians_s * quantity / rule.gain
+        histories[store] = now.level(store.quantity) + ((quantity - excess) * ahead).real
+        tails[store] = rule.tail * excess.real
     levels = {delay: now.level(delay.quantity) for delay in equations.delays}
     phasors = {delay: now.phasor(delay.quantity) for delay in equations.delays}
-    return Beginning(now, gain, histories, now.pieces, levels, phasors, radians_s)
+    return Beginning(now, rule, histories, now.pieces, levels, phasors, radians_s, tails)

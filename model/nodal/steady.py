@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from voltloom.model.equations import Equations, Reading
-from voltloom.model.forms import Delay, Linear, Mode, Term
+from voltloom.model.forms import Delay, Held, Linear, Mode
 from voltloom.model.nodal.delays import in_steps
 from voltloom.model.nodal.instant import Instant
 from voltloom.model.nodal.network import Network
@@ -31,13 +31,15 @@ class Periodic(Reading):
         parts = {source: source.waveform.steady(frequency_hz) for source in equations.sources}
         still = [None, *equations.registers, *network.history.values()]
         phasors: dict[Name, Any] = {source: phasor for source, (_, phasor) in parts.items()}
+        phasors |= {each: each.phasor for each in equations.registers if isinstance(each, Held)}
         self._swing = Instant(network, 0.0, dict.fromkeys(still, 0.0) | phasors, pieces, {})
         self._levels = inputs_at(equations, 0.0) | {s: level for s, (level, _) in parts.items()}
 
         # A grid has no DC, and with its loops of pure inductance no operating point either.
-        self._rest: Instant | None = None
-        constants = any(Term(None) in row.terms for row in equations.rows.values())
-        if constants or any(self._levels.values()):
+        quiet: dict[Name, Value] = dict.fromkeys([*network.sums, *network.core.columns], 0.0)
+        self._rest = Instant(network, 0.0, quiet | self._levels, pieces, {})
+        levels: dict[Name, Value] = {None: 1.0, **self._levels}
+        if any(levels.get(term.symbol) for row in equations.rows.values() for term in row.terms):
             resting = operating_point(equations, {}, self._levels).network
             inputs = self._levels | dict.fromkeys(resting.history.values(), 0.0)
             self._rest = Instant(resting, 0.0, inputs, pieces, {})
@@ -49,7 +51,7 @@ class Periodic(Reading):
         return complex(number(self._swing[form]))
 
     def level(self, form: Linear) -> float:
-        return number(self._rest[form]) if self._rest else 0.0
+        return number(self._rest[form])
 
 
 def steady_state(equations: Equations, frequency_hz: float, step_s: float) -> Periodic:

@@ -5,10 +5,13 @@
 3. Each history moves on to half a step past the new time. The trapezoidal rule does that along
    the present rate. After a switching, and around a source's corner, that rate would ring, so
    backward Euler takes the half step instead: one more substitution, through the same factors.
+   A run that starts in a steady state has a rule that damps by itself, and needs no such step.
+4. Processes run, and assign the held values and the contacts of the next step.
 """
 
 from __future__ import annotations
 
+import cmath
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import TypeAlias
@@ -17,15 +20,17 @@ import numpy as np
 
 from voltloom.model.case import Case
 from voltloom.model.equations import Equations
-from voltloom.model.forms import Expression, Formula, Linear, Mode, Source, Store
+from voltloom.model.forms import Expression, Formula, Held, Linear, Mode, Register, Source, Store
 from voltloom.model.nodal.delays import Ring
 from voltloom.model.nodal.instant import Instant, guesses_from
 from voltloom.model.nodal.network import Network
+from voltloom.model.nodal.scope import Outcome, StepScope
 from voltloom.model.nodal.settle import number
 from voltloom.model.nodal.start import begin
 from voltloom.model.nodal.stiffness import following
 from voltloom.model.nodal.sums import Name, add, magnitude
 from voltloom.program.builder import Builder, Signal, StateSignal, Value
+from voltloom.program.errors import InputError
 from voltloom.program.functions import equal, gate, less, minimum, seldom, select, unless
 from voltloom.program.graph import Program
 
@@ -59,8 +64,10 @@ def write_step(
     writer = _Writer(case, equations, step_s)
     now = writer.solve(solves)
     writer.carry(now)
+    writer.run_processes(now)
+    before, after = Outcome(writer.step, writer.start.now), Outcome(writer.step, now)
     for name, probe in probes.items():
-        writer.step.output(name, probe(now), number(probe(writer.start.now)) + 0.0)
+        writer.step.output(name, probe(after), number(probe(before)) + 0.0)
     for name, tally in (tallies or {}).items():
         state = writer.step.state(name)
         state.next = tally(now, state)
@@ -74,10 +81,10 @@ class _Writer:
         self.equations = equations
         self.step_s = step_s
         self.start = start = begin(case, equations, step_s)
-        self.network = network = Network(equations, start.gain)
+        self.network = network = Network(equations, start.rule.gain, stride=start.rule.stride)
         network.fold()
         self.drivers = network.drivers()
-        self.step = step = Builder()
+        self.step = step = Builder(step_s)
 
         # Time is a product, never a sum, so no error builds up.
         steps = step.state("solver.steps")
@@ -94,10 +101,7 @@ class _Writer:
             symbol: step.state(f"{symbol.name}.guess{n}", number(guess))
             for n, (symbol, guess) in enumerate(guesses_from(start.now, network).items())
         }
-        self.registers = {
-            each: (step.state if each.update else step.input)(each.name, each.initial)
-            for each in equations.registers
-        }
+        self.registers = {each: self._register(each) for each in equations.registers}
         self.rings = {
             delay: Ring(step, delay, self.count, step_s, partial(start.past, delay))
             for delay in equations.delays
@@ -107,6 +111,7 @@ class _Writer:
         self.late_gates: dict[Mode, StateSignal] = {}
         self.inputs: dict[Name, Value] = {network.history[s]: h for s, h in self.histories.items()}
         self.inputs.update(self.registers.items())
+        self.inputs.update((p, step.parameter(p.name, p.initial)) for p in equations.parameters)
         self.inputs.update((delay, ring.value) for delay, ring in self.rings.items())
         self.inputs.update(self.sources.items())
 
@@ -142,8 +147,27 @@ class _Writer:
         for register, held in self.registers.items():
             if register.update and isinstance(held, StateSignal):
                 held.next = register.update(now, held)
-        if self.histories:
+        if self.start.rule.tail:
+            self._carry_damped_histories(now)
+        elif self.histories:
             self._carry_histories(now)
+
+    def run_processes(self, now: Instant) -> None:
+        scope = StepScope(self.step, now, self.start.now)
+        for process in self.equations.processes:
+            try:
+                with self.step.within(process.name):
+                    process.run(scope)
+            except InputError as error:
+                error.place = error.place or process.place
+                raise
+
+    def _register(self, register: Register) -> Signal:
+        if isinstance(register, Held):
+            turned = register.phasor * cmath.exp(1j * self.start.radians_s * self.step_s)
+            return self.step.state(register.name, register.initial + turned.real)
+        declare = self.step.state if register.update else self.step.input
+        return declare(register.name, register.initial)
 
     def _sample(self, source: Source) -> StateSignal:
         """A source is worked out a step ahead, which keeps it off the critical path."""
@@ -182,6 +206,13 @@ class _Writer:
                 self.late_gates[mode] = self.step.state(f"{mode.name}.next", first)
                 pieces[mode] = seldom(self.late_gates[mode])
         return pieces
+
+    def _carry_damped_histories(self, now: Instant) -> None:
+        rule = self.start.rule
+        for store, history in self.histories.items():
+            change = now.value(self.network.change[store])
+            tail = self.step.state(f"{store.name}.tail", self.start.tails[store])
+            history.next, tail.next = history + tail + change, rule.tail / rule.stride * change
 
     def _carry_histories(self, now: Instant) -> None:
         bends = {source: self._bends(source) for source in self.sources if source in self.drivers}
