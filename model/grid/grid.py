@@ -86,6 +86,7 @@ class Generator:
     """It supplies `power`, except for the part that its bus's kind leaves to the power flow.
 
     `impedance` is the source impedance on its own `rating`, if the file gives one.
+    `identifier` tells it from the other units at its bus in a DYR file.
     """
 
     name: str
@@ -95,6 +96,7 @@ class Generator:
     rating: float = 1.0
     place: Place | None = None
     impedance: complex | None = None
+    identifier: str = "1"
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,20 @@ class Shunt:
 
 
 @dataclass(frozen=True)
+class Inventory:
+    """What a file lists, in its order and whether in service or not, for others that refer to it.
+
+    A unit is its bus and identifier, and the rest are names. `branches` has the terminals of a
+    three-winding transformer, one for each winding.
+    """
+
+    units: tuple[tuple[int, str], ...] = ()
+    branches: tuple[str, ...] = ()
+    loads: tuple[str, ...] = ()
+    shunts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Grid:
     """Buses, and the equipment that refers to them by number."""
 
@@ -130,6 +146,13 @@ class Grid:
     frequency_hz: float = DEFAULT_FREQUENCY_HZ
     place: Place | None = None
     three_windings: tuple[ThreeWinding, ...] = ()
+    inventory: Inventory = Inventory()
+
+    @property
+    def idle_units(self) -> frozenset[tuple[int, str]]:
+        """The bus and identifier of each unit that the file lists, but that is out of service."""
+        running = {(unit.bus, unit.identifier) for unit in self.generators}
+        return frozenset(self.inventory.units) - running
 
     def within(self, numbers: set[int]) -> Grid:
         """The part of the grid that stands on these buses."""

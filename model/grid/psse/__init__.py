@@ -1,0 +1,1 @@
+"""PSS/E's power flow (RAW) and dynamics (DYR) files."""
