@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeAlias
 
+from voltloom.model.changes import Change
 from voltloom.model.circuit import Circuit
 from voltloom.model.forms import Expression
 from voltloom.program.errors import InputError, Place
@@ -44,6 +45,7 @@ class Case:
     `probes` are spelt as the user wrote them; with none, every node is recorded. `named_probes`
     adds names beyond `v(...)` and `i(...)`, such as `vmag(bus13)`. `places` says where a probe or
     a key of `node_voltages` (SPICE's `.ic`) was written, and `place` where the times were.
+    `changes` set the parameters of components at given times.
     """
 
     circuit: Circuit | Program
@@ -58,6 +60,7 @@ class Case:
     start: Start = field(default_factory=OperatingPoint)
     node_voltages: Mapping[str, float] = field(default_factory=dict)
     named_probes: Mapping[str, Expression] = field(default_factory=dict)
+    changes: Sequence[Change] = ()
     place: Place | None = None
     places: Mapping[str, Place] = field(default_factory=dict)
 

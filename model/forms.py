@@ -12,8 +12,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+from voltloom.model.changes import step_ending
 from voltloom.program.builder import Builder, StateSignal, Value
 from voltloom.program.errors import InputError, Place
+from voltloom.program.functions import equal
 
 if TYPE_CHECKING:
     from voltloom.model.waveforms import Waveform
@@ -56,11 +58,17 @@ class Scope(Context):
     """
 
     step: Builder
+    count: Value
+    """The number of this step, from 1."""
 
     @property
     def step_s(self) -> float:
         assert self.step.step_s
         return self.step.step_s
+
+    def reaches(self, time_s: float) -> Value:
+        """1 in the one step that ends nearest to this time."""
+        return equal(self.count, step_ending(time_s, self.step_s))
 
     def assign(self, name: str, value: Value) -> None:
         """Gives a held value or a contact what it will be in the next step."""

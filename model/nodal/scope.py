@@ -13,10 +13,11 @@ from voltloom.program.builder import Builder, Signal, StateSignal, Value
 class StepScope(Reading, Scope):
     """The step's solution, whose values the builder is told the beginnings of."""
 
-    def __init__(self, step: Builder, now: Instant, start: Reading) -> None:
+    def __init__(self, step: Builder, count: Value, now: Instant, start: Reading) -> None:
         super().__init__(now.equations, now.time)
-        self.step = step
+        self.step, self.count = step, count
         self._now, self._start = now, start
+        step.assume(count, 0.0)
         step.assume(now.time, 0.0)
 
     def __getitem__(self, form: Linear) -> Value:

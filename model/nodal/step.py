@@ -19,6 +19,7 @@ from typing import TypeAlias
 import numpy as np
 
 from voltloom.model.case import Case
+from voltloom.model.changes import TimedBuilder
 from voltloom.model.equations import Equations
 from voltloom.model.forms import Expression, Formula, Held, Linear, Mode, Register, Source, Store
 from voltloom.model.nodal.delays import Ring
@@ -29,7 +30,7 @@ from voltloom.model.nodal.settle import number
 from voltloom.model.nodal.start import begin
 from voltloom.model.nodal.stiffness import following
 from voltloom.model.nodal.sums import Name, add, magnitude
-from voltloom.program.builder import Builder, Signal, StateSignal, Value
+from voltloom.program.builder import Signal, StateSignal, Value
 from voltloom.program.errors import InputError
 from voltloom.program.functions import equal, gate, less, minimum, seldom, select, unless
 from voltloom.program.graph import Program
@@ -84,11 +85,10 @@ class _Writer:
         self.network = network = Network(equations, start.rule.gain, stride=start.rule.stride)
         network.fold()
         self.drivers = network.drivers()
-        self.step = step = Builder(step_s)
+        self.step = step = TimedBuilder(step_s, case.changes)
 
         # Time is a product, never a sum, so no error builds up.
-        steps = step.state("solver.steps")
-        steps.next = self.count = steps + 1.0
+        self.count = step.count
         self.time = self.count * step_s
         self.next_time = (self.count + 1.0) * step_s
 
@@ -153,7 +153,7 @@ class _Writer:
             self._carry_histories(now)
 
     def run_processes(self, now: Instant) -> None:
-        scope = StepScope(self.step, now, self.start.now)
+        scope = StepScope(self.step, self.count, now, self.start.now)
         for process in self.equations.processes:
             try:
                 with self.step.within(process.name):

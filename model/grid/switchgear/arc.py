@@ -1,0 +1,44 @@
+"""What breakers and faults share: a contact that conducts until its current is zero."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from voltloom.model.circuit import Component
+from voltloom.model.forms import GROUND, Scope
+from voltloom.model.grid.terminals import Base
+from voltloom.model.stamps import Stamps
+from voltloom.program.builder import Value
+from voltloom.program.functions import gate, less, seldom
+
+CLOSED_PU = 1e-6
+"""The resistance of a closed pole, and the least of a fault."""
+
+LEAKAGE_PU = 1e-6
+"""The conductance to earth that fixes the voltage of whatever open poles cut off."""
+
+CHOPPED_PU = 1e-4
+"""A current this small is cut at once. In a dead circuit it may never pass through zero."""
+
+
+def goes_out(now: Scope, name: str, arcing: Value, volts: Value, least_volts: Value) -> Value:
+    """1 if an arc's current, which these volts stand for, would reach zero within the next step.
+
+    The next value is foreseen as `2 volts - last`, and so has the sign of `volts - last / 2`.
+    """
+    arcing = seldom(arcing)
+    half_last = now.step.state(f"{name}.arc")
+    half_last.next = gate(0.5 * volts, arcing)
+    return less(volts * (volts - half_last), gate(least_volts * least_volts, arcing))
+
+
+@dataclass(frozen=True)
+class Insulation(Component):
+    """The leakage from these nodes to earth."""
+
+    nodes: tuple[str, ...]
+    base: Base
+
+    def stamp(self, net: Stamps) -> None:
+        for node in self.nodes:
+            net.flow(f"{node}.leakage", node, GROUND, LEAKAGE_PU / self.base.ohms * net.v(node))

@@ -1,0 +1,33 @@
+"""The state of all switchgear, for the list of events."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from voltloom.model.circuit import Component
+from voltloom.model.forms import Scope
+from voltloom.model.stamps import Stamps
+from voltloom.model.status import MOST_FLAGS, Flag, status_word
+from voltloom.program.builder import StateSignal
+from voltloom.program.functions import seldom
+
+
+@dataclass(frozen=True)
+class Indicators(Component):
+    """Reports contacts, by the names of their signals. It must follow what moves them."""
+
+    flags: Mapping[str, Flag]
+
+    def stamp(self, net: Stamps) -> None:
+        names = list(self.flags)
+        for first in range(0, len(names), MOST_FLAGS):
+            word, contacts = f"{self.name}{first // MOST_FLAGS}", names[first:][:MOST_FLAGS]
+            net.status(word, [self.flags[name] for name in contacts])
+            net.process(f"{word}.packing", partial(_pack, word, contacts))
+
+
+def _pack(word: str, contacts: Sequence[str], now: Scope) -> None:
+    states = [now.signal(name) for name in contacts]
+    now.assign(word, status_word([seldom(s.next) for s in states if isinstance(s, StateSignal)]))
