@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from voltloom.model.case import Case
 from voltloom.model.equations import Equations
@@ -11,6 +11,7 @@ from voltloom.model.forms import Expression, Linear
 from voltloom.program.errors import InputError, suggestion
 
 _PROBE = re.compile(r"(?i)([vi])\s*\(\s*(\S.*?)\s*\)")
+_PAIR = re.compile(r"(\w+)\(([^,]+),([^,]+)\)")
 
 
 def resolve_probes(
@@ -24,7 +25,7 @@ def resolve_probes(
     probes = {}
     for name in names or case.probes:
         try:
-            expression = named.get(_folded(name)) or _plain(name, case, equations)
+            expression = _named(_folded(name), named) or _plain(name, case, equations)
             equations.forms_read(lambda now, _, probe=expression: probe(now))  # type: ignore[misc]
         except InputError as error:
             place = None if names else case.places.get(name)
@@ -36,6 +37,15 @@ def resolve_probes(
 def reading(form: Linear) -> Expression:
     """The expression that is just this form's value."""
     return lambda now: now[form]
+
+
+def _named(name: str, named: Mapping[str, Expression]) -> Expression | None:
+    """As `v(a,b)` is `v(a)` less `v(b)`, so is `angle(gen2,gen1)` made of two named probes."""
+    if name not in named and (pair := _PAIR.fullmatch(name)):
+        first, second = (named.get(f"{pair[1]}({each})") for each in pair.groups()[1:])
+        if first and second:
+            return lambda now: first(now) - second(now)
+    return named.get(name)
 
 
 def _folded(name: str) -> str:

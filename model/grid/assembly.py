@@ -69,7 +69,7 @@ def grid_case(
         )
     beside, gear = layout.components(terminals, options.breakers, relays.trips, relays.closes)
     flags = {signal: flag for each in gear for signal, flag in each.flags.items()}
-    for assumption in data.assumptions if gear else ():  # a balanced run does not depend on them
+    for assumption in data.assumptions:
         note(assumption, grid.place)
 
     probes = {**dict(_network_probes(flow.grid, terminals)), **unit_probes, **meter_probes}
@@ -101,10 +101,8 @@ def _layout(grid: Grid, dynamics: Dynamics | None, options: GridOptions) -> Layo
 def _toggle_events(grid: Grid, dynamics: Dynamics) -> Iterator[Event]:
     opened: set[str] = set()
     for toggle in sorted(dynamics.toggles, key=lambda toggle: toggle.time_s):
-        name = toggled(grid, toggle)
-        yield Event.model_validate(
-            {"at": toggle.time_s, "close" if name in opened else "open": name}
-        )
+        name, at = toggled(toggle, grid, dynamics), toggle.time_s
+        yield Event(at=at, close=name) if name in opened else Event(at=at, open=name)
         opened ^= {name}
 
 
