@@ -6,6 +6,7 @@ equipment that is in service.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -45,7 +46,8 @@ class Branch:
     The ratio's magnitude is the tap, and its angle is the phase shift by which the second bus
     lags. Half of `charging`, a susceptance, stands at each end of `impedance`. `shunts` are
     admittances at the first and the second bus that are switched with the branch: a line's
-    reactors, or a transformer's magnetising branch. `km` is 0 if the length is not known.
+    reactors, or a transformer's magnetising branch. `km` is 0 if the length is not known, and
+    `rating` is 1 if it is not.
     """
 
     name: str
@@ -63,7 +65,7 @@ class Branch:
 
 @dataclass(frozen=True)
 class Winding:
-    """An ideal `ratio` to 1 at its bus, then an impedance to the star point; it may be negative."""
+    """An ideal `ratio` to 1 at its bus, then an impedance to the star point, of any sign or 0."""
 
     bus: int
     impedance: complex
@@ -87,6 +89,10 @@ class Generator:
 
     `impedance` is the source impedance on its own `rating`, if the file gives one.
     `identifier` tells it from the other units at its bus in a DYR file.
+
+    It holds `remote_bus` at the `setpoint`, or else its own, and the plants that hold one bus take
+    up reactive power in proportion to their `participation`. If the file's record includes a
+    step-up transformer, `bus` is a new one behind that, and `plant_bus` is the file's.
     """
 
     name: str
@@ -97,16 +103,31 @@ class Generator:
     place: Place | None = None
     impedance: complex | None = None
     identifier: str = "1"
+    reactive_limits: tuple[float, float] = (-math.inf, math.inf)
+    remote_bus: int | None = None
+    participation: float = 1.0
+    plant_bus: int | None = None
+
+    @property
+    def key(self) -> tuple[int, str]:
+        """The bus and identifier by which a DYR record refers to it."""
+        return self.plant_bus or self.bus, self.identifier
 
 
 @dataclass(frozen=True)
 class Load:
-    """It draws `power` at the power flow's voltage."""
+    """It draws `power` at the power flow's voltage.
+
+    A file may add parts that go with the voltage and with its square, given as their power at 1 per
+    unit. In a solved grid they have become part of `power`.
+    """
 
     name: str
     bus: int
     power: complex
     place: Place | None = None
+    constant_current: complex = 0j
+    constant_admittance: complex = 0j
 
 
 @dataclass(frozen=True)
@@ -151,8 +172,7 @@ class Grid:
     @property
     def idle_units(self) -> frozenset[tuple[int, str]]:
         """The bus and identifier of each unit that the file lists, but that is out of service."""
-        running = {(unit.bus, unit.identifier) for unit in self.generators}
-        return frozenset(self.inventory.units) - running
+        return frozenset(self.inventory.units) - {unit.key for unit in self.generators}
 
     def within(self, numbers: set[int]) -> Grid:
         """The part of the grid that stands on these buses."""

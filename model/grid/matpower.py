@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from voltloom.model.grid.conventions import JUMPER_IMPEDANCE, Names, assumed_kv, branch_rating
 from voltloom.model.grid.grid import (
-    DEFAULT_BASE_KV,
     DEFAULT_FREQUENCY_HZ,
     Branch,
     Bus,
@@ -20,7 +19,6 @@ from voltloom.model.grid.grid import (
     Shunt,
 )
 from voltloom.model.grid.matlab import Row, read_matrices
-from voltloom.model.notices import warn
 from voltloom.model.text import read_text
 from voltloom.program.errors import InputError, Place
 
@@ -28,15 +26,12 @@ from voltloom.program.errors import InputError, Place
 _COLUMNS = {
     "baseMVA": ("baseMVA",),
     "bus": ("bus_i", "type", "Pd", "Qd", "Gs", "Bs", "-", "Vm", "Va", "baseKV"),
-    "gen": ("bus", "Pg", "Qg", "-", "-", "Vg", "mBase", "status"),
-    "branch": ("fbus", "tbus", "r", "x", "b", "-", "-", "-", "ratio", "angle", "status"),
+    "gen": ("bus", "Pg", "Qg", "Qmax", "Qmin", "Vg", "mBase", "status"),
+    "branch": ("fbus", "tbus", "r", "x", "b", "rateA", "-", "-", "ratio", "angle", "status"),
     "dcline": ("fbus", "tbus", "status"),
 }
 _BUS_KINDS = {1.0: BusKind.LOAD, 2.0: BusKind.REGULATED, 3.0: BusKind.SLACK, 4.0: BusKind.LOAD}
 _ISOLATED = 4.0
-
-JUMPER_IMPEDANCE = 1e-5j
-"""Stands for a branch with no impedance, which neither a power flow nor a nodal matrix can hold."""
 
 
 class _Record:
@@ -56,6 +51,9 @@ class _Record:
         if not math.isfinite(value := self._values[column]):
             raise InputError(f"{column} must be finite, not {value}", self.place)
         return value
+
+    def limit(self, column: str, if_none: float) -> float:
+        return self._values[column] if math.isfinite(self._values[column]) else if_none
 
     def positive(self, column: str, if_zero: float = 0.0) -> float:
         if (value := self[column] or if_zero) <= 0:
@@ -80,14 +78,12 @@ def read_matpower(
 
     base_mva = records["baseMVA"][0].positive("baseMVA")
     buses = _by_number(records["bus"])
-    if base_kv is None and (bare := [bus for bus in buses.values() if not bus["baseKV"]]):
-        remark = f"{len(bare)} buses give no base voltage, so {DEFAULT_BASE_KV:g} kV is assumed"
-        warn(f"{remark}; --set base_kv=KV changes it", bare[0].place)
-    base_kv = base_kv or DEFAULT_BASE_KV
+    base_kv = assumed_kv(base_kv, [bus.place for bus in buses.values() if not bus["baseKV"]])
+    nodes = {number: _bus(number, record, base_kv) for number, record in buses.items()}
     grid = Grid(
         base_mva,
-        buses=tuple(_bus(number, record, base_kv) for number, record in buses.items()),
-        branches=tuple(_branches(records["branch"], buses)),
+        buses=tuple(nodes.values()),
+        branches=tuple(_branches(records["branch"], nodes, base_mva)),
         generators=tuple(_generators(records["gen"], buses, base_mva)),
         loads=tuple(_loads(buses, base_mva)),
         shunts=tuple(_shunts(buses, base_mva)),
@@ -130,31 +126,54 @@ def _bus(number: int, record: _Record, default_kv: float) -> Bus:
     return Bus(number, _BUS_KINDS[record["type"]], base_kv, voltage, record.place)
 
 
-def _branches(records: Sequence[_Record], buses: Collection[int]) -> Iterator[Branch]:
-    taken = Counter[str]()
+def _branches(
+    records: Sequence[_Record], buses: Mapping[int, Bus], base_mva: float
+) -> Iterator[Branch]:
+    names = Names()
     for record in records:
         first, second = record.bus("fbus", buses), record.bus("tbus", buses)
-        name = _numbered(f"branch{first}_{second}", taken)
+        name = names.take("branch", first, second)
         if record["status"] <= 0:
             continue
         if first == second:
             raise InputError(f"both ends of {name} are at bus {first}", record.place)
         impedance = complex(record["r"], record["x"]) or JUMPER_IMPEDANCE
         ratio = cmath.rect(record.positive("ratio", if_zero=1.0), math.radians(record["angle"]))
-        yield Branch(name, first, second, impedance, record["b"], ratio, record.place)
+        steps_voltage = buses[first].base_kv != buses[second].base_kv
+        yield Branch(
+            name,
+            first,
+            second,
+            impedance,
+            record["b"],
+            ratio,
+            record.place,
+            is_transformer=steps_voltage or bool(record["ratio"] or record["angle"]),
+            rating=branch_rating(record.limit("rateA", 0.0), base_mva),
+        )
 
 
 def _generators(
     records: Sequence[_Record], buses: Collection[int], base_mva: float
 ) -> Iterator[Generator]:
-    taken = Counter[str]()
+    names = Names()
     for record in records:
         bus = record.bus("bus", buses)
-        name = _numbered(f"gen{bus}", taken)
+        name = names.take("gen", bus)
         if record["status"] > 0:
             power = complex(record["Pg"], record["Qg"]) / base_mva
             rating = record.positive("mBase", if_zero=base_mva) / base_mva
-            yield Generator(name, bus, power, record.positive("Vg"), rating, record.place)
+            low, high = record.limit("Qmin", -math.inf), record.limit("Qmax", math.inf)
+            yield Generator(
+                name,
+                bus,
+                power,
+                record.positive("Vg"),
+                rating,
+                record.place,
+                identifier=str(names.count("gen", bus)),
+                reactive_limits=(low / base_mva, high / base_mva),
+            )
 
 
 def _loads(buses: Mapping[int, _Record], base_mva: float) -> Iterator[Load]:
@@ -167,9 +186,3 @@ def _shunts(buses: Mapping[int, _Record], base_mva: float) -> Iterator[Shunt]:
     for number, record in buses.items():
         if admittance := complex(record["Gs"], record["Bs"]):
             yield Shunt(f"shunt{number}", number, admittance / base_mva, record.place)
-
-
-def _numbered(stem: str, taken: Counter[str]) -> str:
-    """`gen2`, then `gen2_2`. Idle units count, so taking one out renames none of the others."""
-    taken[stem] += 1
-    return stem if taken[stem] == 1 else f"{stem}_{taken[stem]}"

@@ -1,29 +1,22 @@
-"""The AC power flow, by PYPOWER's Newton solver. Reactive limits are not enforced."""
+"""The AC power flow: which buses are live, what holds each voltage, and what each unit supplies."""
 
 from __future__ import annotations
 
-import warnings
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
-from pypower.newtonpf import newtonpf
-from pypower.ppoption import ppoption
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from voltloom.model.grid.grid import Bus, BusKind, Generator, Grid
+from voltloom.model.grid.grid import Bus, BusKind, Generator, Grid, Load, ThreeWinding
+from voltloom.model.grid.newton import MAX_ITERATIONS, Balance, Regulation, solve_balance
 from voltloom.model.notices import warn
 from voltloom.program.errors import InputError
 
-Phasors: TypeAlias = NDArray[np.complex128]
-Matrix: TypeAlias = Any  # SciPy's sparse matrices carry no annotations
-
-TOLERANCE = 1e-8
-MAX_ITERATIONS = 30
+_MAX_LIMIT_ROUNDS = 50
+_ROUNDING = 1e-4  # of a file's voltages and powers, per unit
 
 
 @dataclass(frozen=True)
@@ -35,47 +28,31 @@ class PowerFlow:
     generation: Mapping[str, complex]
 
 
-def solve_power_flow(grid: Grid) -> PowerFlow:
-    """Solves every island that has a generator, and leaves out the others."""
+def solve_power_flow(grid: Grid, reactive_limits: bool = False) -> PowerFlow:
+    """Solves every island that has a generator, and leaves out the others.
+
+    With `reactive_limits`, a unit that reaches one stays there and lets the voltage go. Those at a
+    slack bus have no limits.
+    """
     grid = _energised(grid)
-    index = _positions(grid)
-    admittance = _admittance_matrix(grid)
-    scheduled = np.zeros(len(index), np.complex128)
-    start = np.array([bus.voltage for bus in grid.buses], np.complex128)
-    for load in grid.loads:
-        scheduled[index[load.bus]] -= load.power
-    for unit in grid.generators:
-        at = index[unit.bus]
-        scheduled[at] += unit.power
-        if grid.buses[at].kind is not BusKind.LOAD:
-            start[at] *= unit.setpoint / abs(start[at])
-
-    voltages = _newton(grid, admittance, scheduled, start)
-
-    # The generators at a bus share what the schedule left open, by rating.
-    unscheduled = voltages * np.conj(admittance @ voltages) - scheduled
-    capacity = defaultdict[int, float](float)
-    for unit in grid.generators:
-        capacity[unit.bus] += unit.rating
-    generation = {
-        unit.name: complex(
-            unit.power + unscheduled[index[unit.bus]] * unit.rating / capacity[unit.bus]
-        )
-        for unit in grid.generators
-    }
-    return PowerFlow(grid, dict(zip(index, voltages.tolist(), strict=True)), generation)
+    if reactive_limits:
+        return _solve_within_limits(grid)
+    if limited := _limited_in_file(grid):
+        remark = f"the file's solution has {_listed(limited)} at a reactive limit, but here every"
+        hint = "unit holds its scheduled voltage; reactive_limits = true in a study enforces them"
+        warn(f"{remark} {hint}", grid.place)
+    return _solve(grid, {})
 
 
-def _positions(grid: Grid) -> dict[int, int]:
-    return {bus.number: position for position, bus in enumerate(grid.buses)}
+def _listed(items: Sequence[object]) -> str:
+    return ", ".join(map(str, items[:8])) + (", ..." if items[8:] else "")
 
 
 def _energised(grid: Grid) -> Grid:
     """Drops dead islands, and gives each of the others a slack bus that has a generator."""
     if not grid.generators:
         raise InputError("the grid has no generator in service", grid.place)
-    _, labels = connected_components(abs(_admittance_matrix(grid)), directed=False)
-    island = {bus.number: label for bus, label in zip(grid.buses, labels, strict=True)}
+    island = _islands(grid)
     units_in = defaultdict[int, list[Generator]](list)
     for unit in grid.generators:
         units_in[island[unit.bus]].append(unit)
@@ -91,45 +68,168 @@ def _energised(grid: Grid) -> Grid:
             return replace(bus, kind=BusKind.SLACK)
         return bus if bus.number in generating else replace(bus, kind=BusKind.LOAD)
 
-    if dead := [number for number, label in island.items() if label not in units_in]:
-        listed = ", ".join(map(str, dead[:8])) + (", ..." if dead[8:] else "")
-        warn(f"buses that no generator feeds are left out: {listed}", grid.place)
+    def within_reach(unit: Generator) -> Generator:
+        """As in PSS/E, a unit holds its own bus if the remote one is cut off or is a slack."""
+        remote = unit.remote_bus
+        if remote is None or (island.get(remote) == island[unit.bus] and remote not in slacks):
+            return unit
+        return unit if remote == unit.plant_bus else replace(unit, remote_bus=unit.plant_bus)
+
+    if dead := [bus.number for bus in grid.buses if island[bus.number] not in units_in]:
+        warn(f"buses that no generator feeds are left out: {_listed(dead)}", grid.place)
     grid = grid.within(island.keys() - dead)
-    return replace(grid, buses=tuple(map(settled, grid.buses)))
-
-
-def _admittance_matrix(grid: Grid) -> Matrix:
-    index = _positions(grid)
-    entries = [(index[shunt.bus], index[shunt.bus], shunt.admittance) for shunt in grid.shunts]
-    for branch in grid.branches:
-        first, second = index[branch.from_bus], index[branch.to_bus]
-        series = 1 / branch.impedance
-        own = series + 0.5j * branch.charging
-        entries += [
-            (first, first, own / abs(branch.ratio) ** 2),
-            (first, second, -series / branch.ratio.conjugate()),
-            (second, first, -series / branch.ratio),
-            (second, second, own),
-        ]
-    rows, columns, values = np.array(entries, np.complex128).reshape(-1, 3).T
-    positions = rows.real.astype(int), columns.real.astype(int)
-    return sparse.csr_matrix((values, positions), shape=(len(index), len(index)))
-
-
-def _newton(grid: Grid, admittance: Matrix, scheduled: Phasors, start: Phasors) -> Phasors:
-    slack, regulated, load = (
-        np.flatnonzero([bus.kind is kind for bus in grid.buses])
-        for kind in (BusKind.SLACK, BusKind.REGULATED, BusKind.LOAD)
+    return replace(
+        grid,
+        buses=tuple(map(settled, grid.buses)),
+        generators=tuple(map(within_reach, grid.generators)),
     )
-    if len(slack) == len(grid.buses):
-        return start
-    options = ppoption(PF_TOL=TOLERANCE, PF_MAX_IT=MAX_ITERATIONS, VERBOSE=0)
-    voltages: Phasors
-    with warnings.catch_warnings(action="ignore"):  # a singular Jacobian fails to converge, below
-        voltages, converged, _ = newtonpf(
-            admittance, scheduled, start, slack, regulated, load, options
-        )
-    if not converged:
+
+
+def _islands(grid: Grid) -> dict[int, int]:
+    """For each bus, the first bus of those that it is joined to."""
+    neighbours = defaultdict[int, list[int]](list)
+    for row, column, _ in _admittances(grid):
+        neighbours[row].append(column)
+    island: dict[int, int] = {}
+    for bus in grid.buses:
+        reached = [bus.number]
+        while reached:
+            if (number := reached.pop()) not in island:
+                island[number] = bus.number
+                reached += neighbours[number]
+    return island
+
+
+def _admittances(grid: Grid) -> Iterator[tuple[int, int, complex]]:
+    """The entries of the admittance matrix, by bus number. Those at one position add up."""
+    for shunt in grid.shunts:
+        yield shunt.bus, shunt.bus, shunt.admittance
+    for branch in grid.branches:
+        first, second, charging = branch.from_bus, branch.to_bus, 0.5j * branch.charging
+        yield from _series(1 / branch.impedance, (first, branch.ratio), (second, 1.0))
+        yield first, first, branch.shunts[0] + charging / abs(branch.ratio) ** 2
+        yield second, second, branch.shunts[1] + charging
+    for transformer in grid.three_windings:
+        yield transformer.windings[0].bus, transformer.windings[0].bus, transformer.magnetising
+        yield from _delta(transformer)
+
+
+def _series(admittance: complex, *ends: tuple[int, complex]) -> Iterator[tuple[int, int, complex]]:
+    """An admittance between two buses, each behind a ratio."""
+    for row, near in ends:
+        for column, far in ends:
+            sign = 1 if row == column else -1
+            yield row, column, sign * admittance / (near.conjugate() * far)
+
+
+def _delta(transformer: ThreeWinding) -> Iterator[tuple[int, int, complex]]:
+    """The star's equivalent, which holds even if one leg has no impedance."""
+    windings = transformer.windings
+    products = sum(one.impedance * other.impedance for one, other in combinations(windings, 2))
+    if not products:
+        cause = f"the impedances of {transformer.name} cancel, and short-circuit its windings"
+        raise InputError(cause, transformer.place)
+    for pair, opposite in zip(combinations(windings, 2), reversed(windings), strict=True):
+        yield from _series(opposite.impedance / products, *((w.bus, w.ratio) for w in pair))
+
+
+def _regulated_bus(unit: Generator) -> int:
+    return unit.bus if unit.remote_bus is None else unit.remote_bus
+
+
+def _limited_in_file(grid: Grid) -> list[str]:
+    """The units that the file shows at a limit, with their bus off its schedule in consequence."""
+    buses = {bus.number: bus for bus in grid.buses}
+    limited = []
+    for unit in grid.generators:
+        low, high = unit.reactive_limits
+        shortfall = unit.setpoint - abs(buses[_regulated_bus(unit)].voltage)
+        at_limit = abs(unit.power.imag - (high if shortfall > 0 else low)) < _ROUNDING
+        if buses[unit.bus].kind is BusKind.REGULATED and at_limit and abs(shortfall) > _ROUNDING:
+            limited.append(unit.name)
+    return limited
+
+
+def _solve_within_limits(grid: Grid) -> PowerFlow:
+    """Pins units at the limits that they pass, and frees those whose voltage has come back."""
+    kinds = {bus.number: bus.kind for bus in grid.buses}
+    units = [unit for unit in grid.generators if kinds[unit.bus] is BusKind.REGULATED]
+    pinned: dict[str, float] = {}
+    for _ in range(_MAX_LIMIT_ROUNDS):
+        flow, before = _solve(grid, pinned), dict(pinned)
+        for unit in units:
+            low, high = unit.reactive_limits
+            output = flow.generation[unit.name].imag
+            shortfall = unit.setpoint - abs(flow.voltages[_regulated_bus(unit)])
+            if unit.name not in before:
+                if not low <= output <= high:
+                    pinned[unit.name] = min(max(output, low), high)
+            elif low < high and shortfall * (1 if before[unit.name] == low else -1) > 1e-8:
+                del pinned[unit.name]
+        if pinned == before:
+            return flow
+    cause = "the power flow finds no set of reactive limits at which its units come to rest"
+    raise InputError(cause, grid.place)
+
+
+def _solve(grid: Grid, pinned: Mapping[str, float]) -> PowerFlow:
+    """`pinned` units supply this reactive power, and hold no voltage."""
+    index = {bus.number: position for position, bus in enumerate(grid.buses)}
+    output = {
+        unit.name: complex(unit.power.real, pinned.get(unit.name, unit.power.imag))
+        for unit in grid.generators
+    }
+    demand = np.zeros((3, len(index)), np.complex128)
+    for load in grid.loads:
+        demand[:, index[load.bus]] += load.power, load.constant_current, load.constant_admittance
+    for unit in grid.generators:
+        demand[0, index[unit.bus]] -= output[unit.name]
+    slacks = {bus.number for bus in grid.buses if bus.kind is BusKind.SLACK}
+    plants = _plants(grid, pinned)
+    balance = Balance(
+        [(index[row], index[column], value) for row, column, value in _admittances(grid)],
+        demand,
+        slacks=[index[number] for number in slacks],
+        regulations=_regulations(plants.values(), index),
+    )
+    solution = solve_balance(balance, np.array([bus.voltage for bus in grid.buses], np.complex128))
+    if solution is None:
         cause = f"the power flow does not converge in {MAX_ITERATIONS} iterations"
         raise InputError(f"{cause}; are loads in MW, and impedances per unit?", grid.place)
-    return voltages
+
+    # The units at a bus share what the schedule left open, by rating.
+    for bus, units in plants.items():
+        unscheduled = complex(solution.unscheduled[index[bus]])
+        for unit in units:
+            output[unit.name] += unscheduled * unit.rating / math.fsum(u.rating for u in units)
+    voltages = dict(zip(index, solution.voltages.tolist(), strict=True))
+    loads = tuple(_at_voltage(load, abs(voltages[load.bus])) for load in grid.loads)
+    return PowerFlow(replace(grid, loads=loads), voltages, output)
+
+
+def _plants(grid: Grid, pinned: Collection[str]) -> dict[int, list[Generator]]:
+    """The units that hold a voltage, by the bus on which they stand."""
+    regulating = {bus.number for bus in grid.buses if bus.kind is not BusKind.LOAD}
+    plants = defaultdict[int, list[Generator]](list)
+    for unit in grid.generators:
+        if unit.bus in regulating and unit.name not in pinned:
+            plants[unit.bus].append(unit)
+    return plants
+
+
+def _regulations(
+    plants: Iterable[Sequence[Generator]], index: Mapping[int, int]
+) -> list[Regulation]:
+    """Where units disagree, the last one in the file speaks for its plant, and for its bus."""
+    holding = defaultdict[int, list[Generator]](list)
+    for *_, unit in plants:
+        holding[_regulated_bus(unit)].append(unit)
+    return [
+        Regulation(index[bus], units[-1].setpoint, {index[u.bus]: u.participation for u in units})
+        for bus, units in holding.items()
+    ]
+
+
+def _at_voltage(load: Load, magnitude: float) -> Load:
+    power = load.power + (load.constant_current + load.constant_admittance * magnitude) * magnitude
+    return replace(load, power=power, constant_current=0j, constant_admittance=0j)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +46,59 @@ class Line:
         if rest and not rest.startswith("/"):
             raise InputError(f"the quote at {rest[:16]} is not closed", self.place)
         return fields, bool(rest)
+
+
+class Record:
+    """A line whose fields go by name. One that is left out takes the default that is asked for."""
+
+    def __init__(self, what: str, layout: str, line: Line, more: tuple[Record, ...] = ()) -> None:
+        self._what = what
+        self._fields = dict(zip(layout.split(), line.split()[0], strict=False))
+        self.place = line.place
+        self.more = more
+
+    def text(self, field: str) -> str:
+        return self._fields.get(field) or ""
+
+    def number(self, field: str, default: float | None = 0.0) -> float:
+        """With a default of None, the field must be given."""
+        if (text := self._fields.get(field)) is None:
+            if default is None:
+                raise self.error(f"{field} is missing")
+            return default
+        if (value := as_number(text)) is None:
+            raise self.error(f"{field} must be a number, not {text!r}")
+        return value
+
+    def pair(self, real: str, imaginary: str) -> complex:
+        return complex(self.number(real), self.number(imaginary))
+
+    def positive(self, field: str, default: float) -> float:
+        """Files write 0 where they mean the default."""
+        if (value := self.number(field)) < 0:
+            raise self.error(f"{field} must be positive, not {value:g}")
+        return value or default
+
+    def whole(self, field: str, default: int | None = 0) -> int:
+        if (value := self.number(field, default)) % 1:
+            raise self.error(f"{field} must be a whole number, not {value:g}")
+        return int(value)
+
+    def code(self, field: str, allowed: Collection[int] = (0, 1), default: int = 1) -> int:
+        if (value := self.whole(field, default)) not in allowed:
+            *others, last = allowed
+            choices = f"{', '.join(map(str, others))} or {last}"
+            raise self.error(f"{field} must be {choices}, not {value}")
+        return value
+
+    def bus(self, field: str, known: Collection[int]) -> int:
+        """A minus sign marks the metered end of a branch, which changes nothing here."""
+        if (number := abs(self.whole(field, None))) not in known:
+            raise InputError(f"there is no bus {number}", self.place)
+        return number
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"this {self._what}'s {cause}", self.place)
 
 
 def read_lines(path: Path) -> Iterator[Line]:

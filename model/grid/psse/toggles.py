@@ -50,7 +50,7 @@ def _machines(stem: str, toggle: Toggle, grid: Grid, dynamics: Dynamics) -> Sequ
     if {record.model for record in records} != {stem}:
         cause = f"{toggle.device} is ambiguous unless every machine is a {stem}"
         raise InputError(f"{cause}; open the generator by an event in the study", toggle.place)
-    names = {(unit.bus, unit.identifier): unit.name for unit in grid.generators}
+    names = {unit.key: unit.name for unit in grid.generators}
     return [
         names.get((each.bus, each.identifier), f"unit {each.identifier} at bus {each.bus}")
         for each in records
