@@ -1,0 +1,119 @@
+"""What a study may say of lines, transformers and loads, beyond their files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, ClassVar, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, Field, model_validator
+
+from voltloom.model.grid.equipment.vector_groups import parse_group
+from voltloom.program.errors import InputError, suggestion
+from voltloom.program.tables import Table
+
+DEFAULT = "default"
+MOST_SECTIONS = 100
+
+_Positive = Annotated[float, Field(gt=0, strict=True)]
+_NotNegative = Annotated[float, Field(ge=0, strict=True)]
+
+
+class _Options(Table):
+    """A named table takes from `default` what it leaves out, but never a rival of its own keys."""
+
+    rivals: ClassVar[tuple[set[str], ...]] = ()
+
+    @model_validator(mode="after")
+    def _no_rivals(self) -> Self:
+        for keys in self.rivals:
+            if keys <= self.model_fields_set:
+                raise ValueError(f"give {' or '.join(sorted(keys))}, not both")
+        return self
+
+    def over(self, default: Self) -> Self:
+        own = self.model_fields_set
+        overruled = own.union(*(keys for keys in self.rivals if keys & own))
+        inherited = {key: getattr(default, key) for key in default.model_fields_set - overruled}
+        return self.model_copy(update=inherited)
+
+
+class LineOptions(_Options):
+    """`[lines.branch6_13]`. Zero-sequence values are per unit, or ratios to the file's."""
+
+    rivals = ({"r0", "r0_r1"}, {"x0", "x0_x1"}, {"b0", "b0_b1"})
+
+    model: Literal["pi", "travelling-wave"] = "pi"
+    sections: Annotated[int, Field(ge=1, le=MOST_SECTIONS, strict=True)] = 1
+    r0: _NotNegative | None = None
+    x0: _Positive | None = None
+    b0: _NotNegative | None = None
+    r0_r1: _NotNegative = 3.0
+    x0_x1: _Positive = 3.0
+    b0_b1: _NotNegative = 0.6
+
+    @property
+    def states_zero_sequence(self) -> bool:
+        return all(keys & self.model_fields_set for keys in self.rivals)
+
+
+def _group(text: str) -> str:
+    parse_group(text)
+    return text
+
+
+class Neutrals(Table):
+    """Ohms from the star point of the winding at each terminal to earth."""
+
+    from_: _NotNegative = Field(0.0, alias="from")
+    to: _NotNegative = 0.0
+    third: _NotNegative = 0.0
+
+
+class TransformerOptions(_Options):
+    """`[transformers.branch4_7]`. A vector group names windings from the highest voltage down.
+
+    A lone number of neutral ohms serves every earthed star. `knee` is a flux in per unit.
+    `air_core_reactance` and `magnetising_current` are per unit on the transformer's rating.
+    """
+
+    vector_group: Annotated[str, AfterValidator(_group)] | None = None
+    neutral_resistance: _NotNegative | Neutrals = 0.0
+    neutral_reactance: _NotNegative | Neutrals = 0.0
+    z0_z1: _Positive = 1.0
+    saturation: Annotated[bool, Field(strict=True)] = False
+    knee: _Positive = 1.2
+    air_core_reactance: _Positive | None = None
+    magnetising_current: _Positive | None = None
+
+    def neutral_ohms(self, winding: int) -> complex:
+        resistance, reactance = (
+            (ohms.from_, ohms.to, ohms.third)[winding] if isinstance(ohms, Neutrals) else ohms
+            for ohms in (self.neutral_resistance, self.neutral_reactance)
+        )
+        return complex(resistance, reactance)
+
+
+class LoadOptions(_Options):
+    """`[loads.load7]`. `model` is what stays constant, down to `low_voltage` per unit.
+
+    With `live`, the parameter `load7.power` scales the load while running. It starts at 1.
+    """
+
+    model: Literal["impedance", "current", "power"] = "impedance"
+    low_voltage: Annotated[float, Field(ge=0.5, le=1, strict=True)] = 0.7
+    earthing: Literal["solid", "none"] = "solid"
+    live: Annotated[bool, Field(strict=True)] = False
+
+
+O = TypeVar("O", bound=_Options)  # noqa: E741
+
+
+def options_by_name(
+    tables: Mapping[str, O], names: Sequence[str], kind: str, usual: O
+) -> dict[str, O]:
+    """The options of each of these, which are all of their kind that the grid has."""
+    given = {name.lower(): table for name, table in tables.items()}
+    for name in sorted(given.keys() - {DEFAULT, *names}):
+        raise InputError(f"{kind}s: no {kind} in service is named {name}{suggestion(name, names)}")
+    default = given.get(DEFAULT, usual)
+    return {name: given[name].over(default) if name in given else default for name in names}
