@@ -14,7 +14,7 @@ from voltloom.model.forms import Context, Expression
 from voltloom.model.grid import equipment, machines, protection
 from voltloom.model.grid.grid import Bus, BusKind, Grid
 from voltloom.model.grid.powerflow import solve_power_flow
-from voltloom.model.grid.protection import ProtectionOptions
+from voltloom.model.grid.protection import CtOptions, ProtectionOptions, VtOptions
 from voltloom.model.grid.psse.dyr import Dynamics
 from voltloom.model.grid.psse.toggles import toggled
 from voltloom.model.grid.switchgear import BreakerOptions, Event
@@ -44,8 +44,8 @@ class GridOptions(Table):
     transformers: Mapping[str, equipment.TransformerOptions] = {}
     loads: Mapping[str, equipment.LoadOptions] = {}
     generators: Mapping[str, machines.GeneratorOptions] = {}
-    cts: Mapping[str, protection.CtOptions] = {}
-    vts: Mapping[str, protection.VtOptions] = {}
+    cts: Mapping[str, CtOptions] = {}
+    vts: Mapping[str, VtOptions] = {}
     protection: ProtectionOptions | None = None
 
 
