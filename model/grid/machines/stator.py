@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 
 from voltloom.model.circuit import Component
 from voltloom.model.components import Sine
-from voltloom.model.forms import GROUND, Expression, Linear, weighted_sum
+from voltloom.model.forms import GROUND, Context, Expression, Linear, weighted_sum
 from voltloom.model.grid.terminals import Base, Terminal, phases_of
 from voltloom.model.stamps import Stamps
+from voltloom.program.builder import Value
+from voltloom.program.functions import total
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,13 @@ class Generator(Component):
 
     def probes(self) -> dict[str, Expression]:
         """By name, such as `speed(gen2)`."""
-        return {}
+        return {f"pe({self.name})": self._electrical_power}
+
+    def _electrical_power(self, now: Context) -> Value:
+        ends = zip(self.terminal.nodes, phases_of(f"{self.name}.stator"), strict=True)
+        return total(now.v(node) * now.i(winding) for node, winding in ends) * (
+            1e-6 / self.base.mva
+        )
 
 
 @dataclass(frozen=True)
@@ -96,7 +104,7 @@ class FixedSource(Generator):
 
     def probes(self) -> dict[str, Expression]:
         emf = self.behind(self.stator.subtransient - self.stator.assumed_resistance)
-        return {
+        return super().probes() | {
             f"angle({self.name})": lambda _: math.degrees(cmath.phase(emf)),
             f"speed({self.name})": lambda _: 1.0,
         }
