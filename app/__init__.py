@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from voltloom.flow.prepare import prepare as prepare
     from voltloom.hardware import compile as compile
     from voltloom.hardware import export as export
+    from voltloom.live import Simulation as Simulation
     from voltloom.model.case import Case as Case
     from voltloom.model.circuit import Circuit as Circuit
     from voltloom.program.builder import Builder as Builder
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from voltloom.sched.machine import load_machine as load_machine
     from voltloom.sched.scheduler import schedule as schedule
     from voltloom.simulate import run as run
+    from voltloom.simulate import start as start
+    from voltloom.states import SavedState as SavedState
+    from voltloom.states import load_state as load_state
     from voltloom.verification import verify as verify
 
 _HOMES = {
@@ -31,15 +35,19 @@ _HOMES = {
     "Circuit": "model.circuit",
     "DivergenceError": "engines.engine",
     "InputError": "program.errors",
+    "SavedState": "states",
+    "Simulation": "live",
     "VoltloomError": "program.errors",
     "Waveforms": "results",
     "compile": "hardware",
     "export": "hardware",
     "load_case": "flow.cases",
     "load_machine": "sched.machine",
+    "load_state": "states",
     "prepare": "flow.prepare",
     "run": "simulate",
     "schedule": "sched.scheduler",
+    "start": "simulate",
     "verify": "verification",
 }
 

@@ -61,6 +61,8 @@ def compile_command(case: str, folder: Path, as_json: bool, **settings: Any) -> 
 @click.option(
     "--steps", type=click.IntRange(min=1), metavar="N", help="How many. The default is the case's."
 )
+@options.start_option
+@options.state_option
 @options.case_options
 @click.option("--image", metavar="DIR", help="Test the images in DIR, not a fresh compilation.")
 @click.option("--waves", is_flag=True, help="Save every signal, as <case>.vcd or .fst.")
@@ -71,6 +73,8 @@ def verify(case: str, waves: bool, as_json: bool, **settings: Any) -> None:
     """Run a case on the Verilog under cocotb, and compare it with the NumPy reference."""
     from voltloom import verification
     from voltloom.cosim.runner import WAVE_FILES
+    from voltloom.events import event_table
+    from voltloom.quantities import format_time
 
     suffix = Path(WAVE_FILES.get(settings["sim"], "")).suffix
     wave_file = Path(verification.case_name(case) + suffix) if waves else None
@@ -78,8 +82,11 @@ def verify(case: str, waves: bool, as_json: bool, **settings: Any) -> None:
     written = [str(each) for each in (wave_file, settings["plot"], settings["junit"]) if each]
     options.echo_json(result.report() | {"files": written})
     if not as_json:
+        since = f" from {format_time(result.start_s)}" if result.start_s else ""
+        if result.events:
+            click.echo(event_table(result.events, "--json") + "\n")
         click.echo(
-            f"{result.steps:,} steps on {result.machine} under {result.simulator}: "
+            f"{result.steps:,} steps{since} on {result.machine} under {result.simulator}: "
             f"{result.values_compared:,} values compared, {result.mismatches:,} mismatches\n"
             f"{result.cycles_per_step:,} cycles a step, counted in the RTL: "
             f"{'' if result.real_time else 'not '}real time"

@@ -28,12 +28,15 @@ OUTPUT_PATH = click.Path(path_type=Path, readable=False)
 class _Time(click.ParamType):  # type: ignore[type-arg]
     name = "time"
 
+    def __init__(self, *, or_zero: bool = False) -> None:
+        self._or_zero = or_zero
+
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
             seconds = parse_time(value)
         except InputError as error:
             self.fail(str(error), param, ctx)
-        if seconds == 0:
+        if seconds == 0 and not self._or_zero:
             self.fail("the time must be more than zero", param, ctx)
         return seconds
 
@@ -73,6 +76,12 @@ machine_option = click.option(
 )
 step_option = click.option("--step", type=_Time(), help="The time step, such as 25us.")
 stop_option = click.option("--stop", type=_Time(), help="When the run ends, such as 0.2s.")
+start_option = click.option(
+    "--start", type=_Time(or_zero=True), help="Get to this time on the CPU, and begin there."
+)
+state_option = click.option(
+    "--state", metavar="FILE", help="Go on from a state that `run --save-state` wrote."
+)
 probe_option = click.option(
     "--probe",
     "probes",
@@ -87,7 +96,7 @@ set_option = click.option(
     metavar="NAME=VALUE",
     multiple=True,
     callback=_overrides,
-    help="Change a parameter of the case. Repeatable.",
+    help="Change a parameter, or a study's key such as events.0.at. Repeatable.",
 )
 json_option = click.option(
     "--json",

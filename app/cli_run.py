@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from voltloom import cli_options as options
 
 if TYPE_CHECKING:
+    from voltloom.live import Simulation
     from voltloom.results import RunSummary, Waveforms
 
 _TABLE_ROWS = 12
@@ -34,45 +35,78 @@ _TABLE_ROWS = 12
     help="Save the waveforms (.csv, .npz or COMTRADE .cfg).",
 )
 @options.plot_option
+@click.option(
+    "--events", type=options.OUTPUT_PATH, metavar="FILE", help="Save the sequence of events (CSV)."
+)
+@options.state_option
+@click.option(
+    "--save-state", type=options.OUTPUT_PATH, metavar="FILE", help="Save the state at the end."
+)
 @options.json_option
-def run(case: str, output: Path | None, plot: Path | None, as_json: bool, **settings: Any) -> None:
+def run(case: str, as_json: bool, **settings: Any) -> None:
     """Simulate a case.
 
-    CASE is a netlist, a MATPOWER grid, a Python file, or the name of a built-in example.
+    CASE is a netlist, a grid (.m or .raw), a study (.toml), a Python file, or the name of a
+    built-in example.
     """
     from voltloom import simulate
-    from voltloom.plots import check_plot_path
-    from voltloom.results import check_result_path
 
-    if output:
-        check_result_path(output)
-    if plot:
-        check_plot_path(plot)
-    waveforms = simulate.run(case, progress=True, **settings)
-    _write(waveforms, output, plot)
+    files = _Files(*(settings.pop(name) for name in _Files._fields))
+    files.check()
+    with simulate.start(case, progress=True, **settings) as running:
+        waveforms = running.finish()
+        files.write(waveforms, running)
 
     assert waveforms.summary is not None
-    written = [str(path) for path in (output, plot) if path]
+    written = [str(path) for path in files if path]
     if as_json:
         extent = {"rows": len(waveforms.time), "probes": waveforms.names, "files": written}
-        options.echo_json(asdict(waveforms.summary) | extent)
+        events = [event._asdict() for event in waveforms.events]
+        options.echo_json(asdict(waveforms.summary) | extent | {"events": events})
         return
     click.echo(_headline(waveforms.summary), err=True)
+    if not written:
+        click.echo(_table(waveforms))
+    if waveforms.events and not files.events:
+        from voltloom.events import event_table
+
+        # A result may be on its way down standard output.
+        click.echo(f"\n{event_table(waveforms.events, '--events FILE')}", err=bool(written))
     if written:
         click.echo(f"Wrote {' and '.join(written)}", err=True)
-    else:
-        click.echo(_table(waveforms))
 
 
-def _write(waveforms: Waveforms, output: Path | None, plot: Path | None) -> None:
-    from voltloom.files import drafts
-    from voltloom.progress import progress
+class _Files(NamedTuple):
+    """What a run is asked to write."""
 
-    with progress("Writing"), drafts() as files:
-        if output:
-            waveforms.save_among(files, output)
-        if plot:
-            waveforms.plot(files.path(plot))
+    output: Path | None
+    plot: Path | None
+    events: Path | None
+    save_state: Path | None
+
+    def check(self) -> None:
+        from voltloom.files import check_writable
+        from voltloom.plots import check_plot_path
+        from voltloom.results import check_result_path
+
+        checks = (check_result_path, check_plot_path, check_writable, check_writable)
+        for check, path in zip(checks, self, strict=True):
+            if path:
+                check(path)
+
+    def write(self, waveforms: Waveforms, running: Simulation) -> None:
+        from voltloom.files import drafts
+        from voltloom.progress import progress
+
+        with progress("Writing"), drafts() as files:
+            if self.output:
+                waveforms.save_among(files, self.output)
+            if self.plot:
+                waveforms.plot(files.path(self.plot))
+            if self.events:
+                waveforms.save_events(files.path(self.events))
+            if self.save_state:
+                running.save(files.path(self.save_state))
 
 
 def _headline(summary: RunSummary) -> str:

@@ -12,7 +12,6 @@ from typing import Unpack
 from voltloom.files import PathLike, check_writable, drafts
 from voltloom.flow.cases import Source
 from voltloom.flow.compilation import Compiled, compile_prepared
-from voltloom.model.case import Case
 from voltloom.model.notices import warn
 from voltloom.preparation import CaseOptions, machine_of, prepare_case
 from voltloom.program.errors import CheckError, InputError
@@ -62,7 +61,7 @@ def compile(
     check_format(format)
     if folder is not None:
         check_writable(Path(folder, MANIFEST))
-    compiled = compile_case(case, **options)[1]
+    compiled = compile_case(case, **options)
     if folder is None:
         return compiled
     if not (compiled.real_time or allow_late):
@@ -95,7 +94,7 @@ def export(
     if case is None and any(options.get(key) for key in ("step", "stop", "probes", "overrides")):
         raise InputError("a step, a stop time, probes and parameters need a case")
     check_writable(Path(folder, MANIFEST))
-    compiled = None if case is None else compile_case(case, **options)[1]
+    compiled = None if case is None else compile_case(case, **options)
     image = compiled.image if compiled else blank_image(machine_of(options))
     with show_progress("Generating Verilog", enabled=options.get("progress", False)):
         modules = verilog(image.machine, prefix.rstrip("_"))
@@ -107,14 +106,14 @@ def export(
     return compiled
 
 
-def compile_case(case: Source, **options: Unpack[CaseOptions]) -> tuple[Case, Compiled]:
+def compile_case(case: Source, **options: Unpack[CaseOptions]) -> Compiled:
     machine, named = machine_of(options), options.get("machine")
-    loaded, prepared, sources = prepare_case(case, machine, options)
+    prepared, sources = prepare_case(case, machine, options)
     with show_progress("Scheduling", enabled=options.get("progress", False)) as advance:
         compiled = compile_prepared(prepared, machine, sources, advance)
     if isinstance(named, str | Path) and named not in presets():
         compiled = dataclasses.replace(compiled, sources=(*sources, Path(named)))
-    return loaded, compiled
+    return compiled
 
 
 def _image_folder(

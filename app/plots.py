@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from voltloom.events import Event
 from voltloom.files import PathLike, check_writable, draft_of
 from voltloom.program.errors import InputError, Place
 from voltloom.program.formats import Floats
-from voltloom.quantities import Quantity, quantity_of, si_prefix
+from voltloom.quantities import ON_OFF, Quantity, quantity_of, si_prefix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +27,9 @@ SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _BINS = 2000  # more than the pixels across a plot
 _LEGEND_ENTRIES = 10
 _NAME_LENGTH = 32
-_INK, _FAINT, _AGREE, _DIFFER = "#24292f", "#d8dee4", "#1a7f37", "#cf222e"
+_MOST_MARKS = 14
+_MARKED = {"fault begins": "fault", "opens": "open", "closes": "close"}
+_INK, _MUTED, _FAINT, _AGREE, _DIFFER = "#24292f", "#57606a", "#d8dee4", "#1a7f37", "#cf222e"
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"]
 _COLOURS += ["#56b4e9", "#6f42c1", "#8c564b", "#57606a", "#a6a600"]
 
@@ -39,16 +42,31 @@ def check_plot_path(path: PathLike) -> None:
 
 
 def plot_waveforms(
-    path: PathLike, time: Floats, names: Sequence[str], values: Floats, title: str = ""
+    path: PathLike,
+    time: Floats,
+    names: Sequence[str],
+    values: Floats,
+    title: str = "",
+    events: Sequence[Event] = (),
+    secondary: Collection[str] = (),
 ) -> None:
-    """Saves a picture of `values` (rows by probes), with a panel for each kind of quantity."""
-    groups = _by_quantity(names)
-    with _figure(path, title, [1.0] * max(len(groups), 1)) as panels:
+    """Saves a picture of `values` (rows by probes), with a panel for each kind of quantity.
+
+    The `secondary` probes get panels of their own.
+    """
+    groups = _by_quantity(names, secondary)
+    heights = [_height(quantity, len(columns)) for quantity, columns in groups.items()]
+    with _figure(path, title, heights or [1.0]) as panels:
         shown_time = _time_axis(panels[-1], time)
         for panel, (quantity, columns) in zip(panels, groups.items(), strict=False):
+            labels = [names[column] for column in columns]
+            if quantity is ON_OFF:
+                _lanes(panel, shown_time, values[:, columns], labels)
+                continue
             shown = _value_axis(panel, quantity, values[:, columns])
             lines = [_trace(panel, shown_time, each, _colour(n)) for n, each in enumerate(shown.T)]
-            _legend(panel, lines, [names[column] for column in columns])
+            _legend(panel, lines, labels)
+        _mark_events(panels, time, events)
 
 
 def plot_comparison(
@@ -59,12 +77,14 @@ def plot_comparison(
     rtl: Floats,
     title: str = "",
     fault: str = "",
+    events: Sequence[Event] = (),
+    secondary: Collection[str] = (),
 ) -> None:
     """Saves a picture of the RTL's waveforms on the reference's, above their difference.
 
     Both are arrays of rows by probes. `fault` is a mismatch to show, which no probe need have.
     """
-    groups = _by_quantity(names)
+    groups = _by_quantity(names, secondary)
     with _figure(path, title, [*[1.0] * len(groups), 0.45]) as panels:
         shown_time = _time_axis(panels[-1], time)
         for panel, (quantity, columns) in zip(panels, groups.items(), strict=False):
@@ -75,8 +95,9 @@ def plot_comparison(
             lines = [_trace(panel, shown_time, each, _colour(n)) for n, each in enumerate(found.T)]
             _legend(panel, lines, [names[column] for column in columns])
         key = "thin lines: RTL      wide bands: reference"
-        panels[0].set_title(key, loc="right", fontsize="small", color="#57606a")
+        panels[0].set_title(key, loc="right", fontsize="small", color=_MUTED, pad=14)
         _difference(panels[-1], shown_time, reference, rtl, fault)
+        _mark_events(panels[:-1], time, events)
 
 
 def decimate(time: Floats, values: Floats, bins: int = _BINS) -> tuple[Floats, Floats]:
@@ -125,15 +146,56 @@ def _style(figure: Figure, panels: Sequence[Axes], title: str) -> None:
         panel.margins(x=0, y=0.08)
 
 
-def _by_quantity(names: Sequence[str]) -> dict[Quantity, list[int]]:
+def _by_quantity(names: Sequence[str], secondary: Collection[str]) -> dict[Quantity, list[int]]:
     groups: defaultdict[Quantity, list[int]] = defaultdict(list)
     for column, name in enumerate(names):
-        groups[quantity_of(name)].append(column)
+        quantity = quantity_of(name)
+        if name in secondary:
+            quantity = quantity._replace(name=f"Secondary {quantity.name.lower()}")
+        groups[quantity].append(column)
     return groups
 
 
+def _height(quantity: Quantity, traces: int) -> float:
+    return min(0.15 + 0.09 * traces, 2.0) if quantity is ON_OFF else 1.0
+
+
+def _lanes(panel: Axes, time: Floats, values: Floats, names: Sequence[str]) -> None:
+    """A bar for each on-off probe while it is on, as a disturbance recorder shows them."""
+    for lane, trace in enumerate(values.T):
+        edges = np.flatnonzero(np.diff(trace != 0, prepend=False, append=False))
+        starts, ends = time[np.minimum(edges, len(time) - 1)].reshape(-1, 2).T
+        panel.plot(time[[0, -1]], [lane, lane], color=_colour(lane), linewidth=0.6)
+        panel.hlines([lane] * len(starts), starts, ends, color=_colour(lane), linewidth=7)
+    panel.set_yticks(range(len(names)), [_shortened(name, _NAME_LENGTH) for name in names])
+    panel.tick_params(axis="y", labelleft=False, labelright=True, length=0, labelsize="small")
+    panel.set_ylim(len(names) - 0.4, -0.6)
+    panel.grid(False, axis="y")
+
+
+def _mark_events(panels: Sequence[Axes], time: Floats, events: Sequence[Event]) -> None:
+    """A line where a fault begins or a pole moves, with a label for those that lie close."""
+    shown = [e for e in events if e.what in _MARKED and time[0] <= e.time_s <= time[-1]]
+    clusters: list[list[Event]] = []
+    for event in shown:
+        if not clusters or event.time_s - clusters[-1][0].time_s > np.ptp(time) / _MOST_MARKS:
+            clusters.append([])
+        clusters[-1].append(event)
+    for cluster in clusters if panels else ():
+        at = cluster[0].time_s / _time_scale(time)[0]
+        for panel in panels:
+            panel.axvline(at, color=_MUTED, linewidth=0.7, linestyle=(0, (2, 3)), zorder=1)
+        label = ", ".join(dict.fromkeys(_MARKED[event.what] for event in cluster))
+        above = {"xycoords": panels[0].get_xaxis_transform(), "ha": "center", "va": "bottom"}
+        panels[0].annotate(label, (at, 1), fontsize="x-small", color=_MUTED, **above)
+
+
+def _time_scale(time: Floats) -> tuple[float, str]:
+    return si_prefix(min(time.max(initial=0.0), 1.0))
+
+
 def _time_axis(panel: Axes, time: Floats) -> Floats:
-    scale, prefix = si_prefix(min(time.max(initial=0.0), 1.0))
+    scale, prefix = _time_scale(time)
     panel.set_xlabel(f"Time ({prefix}s)", color=_INK)
     return time / scale
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
-from voltloom.flow.cases import Overrides, Source, read_case
-from voltloom.flow.prepare import Prepared, prepare
-from voltloom.model.case import Case
+from voltloom.flow.cache import Request, prepare_cached
+from voltloom.flow.cases import Source
+from voltloom.flow.prepared import Prepared
+from voltloom.model.case import Overrides
 from voltloom.model.units import parse_time
 from voltloom.program.errors import InputError
 from voltloom.program.target import DEFAULT_TARGET
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class CaseOptions(TypedDict, total=False):
-    """The keywords that `run`, `compile`, `verify` and `export` share."""
+    """The keywords that `run`, `start`, `compile`, `verify` and `export` share."""
 
     machine: str | Path | Machine | None
     step: str | float | None
@@ -30,14 +31,6 @@ class CaseOptions(TypedDict, total=False):
     progress: bool
 
 
-class Preparation(NamedTuple):
-    """A case, its program, and the files that the case was read from."""
-
-    case: Case
-    prepared: Prepared
-    sources: tuple[Path, ...]
-
-
 def machine_of(options: CaseOptions) -> Machine:
     from voltloom.sched.machine import DEFAULT_MACHINE, load_machine  # pydantic is slow to import
 
@@ -45,29 +38,29 @@ def machine_of(options: CaseOptions) -> Machine:
     return load_machine(DEFAULT_MACHINE if given is None else given)
 
 
-def prepare_case(source: Source, machine: Machine | None, options: CaseOptions) -> Preparation:
-    """For a machine, the solver takes exactly the step that is asked for."""
+def prepare_case(
+    source: Source, machine: Machine | None, options: CaseOptions
+) -> tuple[Prepared, tuple[Path, ...]]:
+    """The case and its files. For a machine, the solver takes exactly the step asked for."""
     if unknown := options.keys() - CaseOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    probes = options.get("probes")
+    step, stop, probes = options.get("step"), options.get("stop"), options.get("probes")
+    request = Request(
+        source,
+        dict(options.get("overrides") or {}),
+        machine.target if machine else DEFAULT_TARGET,
+        step_s=None if step is None else seconds(step, "step"),
+        stop_s=None if stop is None else seconds(stop, "stop time"),
+        probes=[probes] if isinstance(probes, str) else list(probes or ()) or None,
+        fixed_step=machine is not None,
+    )
     with show_progress("Compiling", enabled=options.get("progress", False)):
-        case, sources = read_case(source, options.get("overrides"))
-        prepared = prepare(
-            case,
-            machine.target if machine else DEFAULT_TARGET,
-            step_s=_seconds(options.get("step"), "step"),
-            stop_s=_seconds(options.get("stop"), "stop time"),
-            probes=[probes] if isinstance(probes, str) else probes or None,
-            fixed_step=machine is not None,
-        )
-    return Preparation(case, prepared, sources)
+        return prepare_cached(request)
 
 
-def _seconds(time: str | float | None, name: str) -> float | None:
+def seconds(time: str | float, name: str, *, or_zero: bool = False) -> float:
     """A positive time, from seconds or from text with a unit."""
-    if time is None:
-        return None
     value = parse_time(time) if isinstance(time, str) else float(time)
-    if not 0 < value < math.inf:
+    if not (0 < value < math.inf or (or_zero and value == 0)):
         raise InputError(f"the {name} must be positive, not {value:g} s")
     return value

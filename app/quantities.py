@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from fractions import Fraction
+from typing import NamedTuple, TypeVar
+
+from voltloom.program.formats import Floats
+
+Counts = TypeVar("Counts", Floats, float)
 
 
 class Quantity(NamedTuple):
@@ -14,6 +19,8 @@ class Quantity(NamedTuple):
     prefixed: bool = False
 
 
+ON_OFF = Quantity("State")
+
 _QUANTITIES = {
     "v": Quantity("Voltage", "V", prefixed=True),
     "i": Quantity("Current", "A", prefixed=True),
@@ -21,6 +28,9 @@ _QUANTITIES = {
     "angle": Quantity("Angle", "deg"),
     "speed": Quantity("Speed", "pu"),
     "efd": Quantity("Field voltage", "pu"),
+    "flux": Quantity("Core flux", "pu"),
+    "closed": ON_OFF,
+    "faulted": ON_OFF,
 }
 
 _PREFIXES = {-4: "p", -3: "n", -2: "\N{MICRO SIGN}", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
@@ -38,6 +48,14 @@ def si_prefix(size: float) -> tuple[float, str]:
     if thousands not in _PREFIXES:
         thousands = 0
     return 1000.0**thousands, _PREFIXES[thousands]
+
+
+def multiples(interval_s: float, counts: Counts) -> Counts:
+    """Times as a person would write them: 3e-06, not 2.9999999999999997e-06."""
+    decimal = Fraction(f"{interval_s:.15g}")
+    if decimal.denominator > 2**53:
+        return counts * interval_s
+    return counts * float(decimal.numerator) / decimal.denominator
 
 
 def format_time(seconds: float, digits: int = 6) -> str:

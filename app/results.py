@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import csv
 import zipfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from voltloom.comtrade import write_comtrade
-from voltloom.files import Drafts, PathLike, check_writable, drafts
+from voltloom.events import Event, Indication
+from voltloom.files import Drafts, PathLike, check_writable, draft_of, drafts
+from voltloom.model.probes import folded
 from voltloom.plots import plot_waveforms
 from voltloom.program.errors import InputError, Place, suggestion
 from voltloom.program.formats import Floats
@@ -41,7 +43,9 @@ class RunSummary:
 class Waveforms:
     """Probes against time. `waveforms["v(out)"]` is one column of `values`, in any letter case.
 
-    `frequency_hz` is the power frequency of a grid, and 0 for a case that states none.
+    `frequency_hz` is the power frequency of a grid, and 0 for a case that states none. `events`
+    lists what switchgear and relays did, and `indications` how each of their flags went. `ratios`
+    holds the transformer's ratio for each probe that is in secondary units.
     """
 
     time: Floats
@@ -50,6 +54,9 @@ class Waveforms:
     title: str = ""
     frequency_hz: float = 0.0
     summary: RunSummary | None = None
+    events: tuple[Event, ...] = ()
+    indications: tuple[Indication, ...] = ()
+    ratios: Mapping[str, float] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Floats:
         if name == "time" and name not in self.names:
@@ -86,19 +93,26 @@ class Waveforms:
             case _:
                 self._write_csv(files.path(path))
 
+    def save_events(self, path: PathLike) -> None:
+        """Writes the sequence of events as CSV."""
+        with draft_of(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            rows = [(time_s, *map(_as_text, words)) for time_s, *words in self.events]
+            csv.writer(file, lineterminator="\n").writerows([("time", "device", "event"), *rows])
+
     def plot(self, path: PathLike) -> None:
         """Saves a picture as `.png`, `.svg`, `.pdf` or `.jpg`."""
-        plot_waveforms(path, self.time, self.names, self.values, self.title)
+        plot_waveforms(
+            path, self.time, self.names, self.values, self.title, self.events, self.ratios
+        )
 
     def _column(self, name: str) -> int | None:
         if name in self.names:
             return self.names.index(name)
-        folded = [_folded(each) for each in self.names]
-        return folded.index(_folded(name)) if _folded(name) in folded else None
+        names = [folded(each) for each in self.names]
+        return names.index(folded(name)) if folded(name) in names else None
 
     def _write_csv(self, path: Path) -> None:
-        # A spreadsheet would run a name that begins like a formula; an apostrophe keeps it text.
-        header = [f"'{name}" if name.startswith(_FORMULA_SIGNS) else name for name in self.names]
+        header = [_as_text(name) for name in self.names]
         row_format = ",".join(["%r"] * (1 + len(header))) + "\n"
         batch = 1 + _CSV_BATCH_VALUES // (1 + len(header))
         with path.open("w", encoding="utf-8", newline="") as file:
@@ -128,5 +142,6 @@ def check_result_path(path: PathLike) -> None:
         raise InputError(cause, Place(str(path)))
 
 
-def _folded(name: str) -> str:
-    return "".join(name.split()).casefold()
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a name that begins like a formula; an apostrophe keeps it text."""
+    return f"'{name}" if name.startswith(_FORMULA_SIGNS) else name

@@ -2,38 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 from xml.etree import ElementTree
 
+import numpy as np
+
 from voltloom.cosim.build import Model
 from voltloom.cosim.regression import Comparison, compare
 from voltloom.cosim.simulation import Simulation
 from voltloom.engines.engine import DivergenceError
+from voltloom.events import Event
 from voltloom.files import PathLike, check_writable, draft_of, drafts
 from voltloom.flow.cases import Source
 from voltloom.flow.compilation import meets_real_time
-from voltloom.flow.prepare import Prepared
+from voltloom.flow.prepared import Prepared
 from voltloom.hardware import compile_case
-from voltloom.model.case import Case
 from voltloom.plots import check_plot_path, plot_comparison
 from voltloom.preparation import CaseOptions, prepare_case
 from voltloom.program.errors import CheckError, InputError
 from voltloom.progress import progress as show_progress
+from voltloom.quantities import multiples
+from voltloom.recording import locate_divergence
 from voltloom.sched.image import Image
 from voltloom.sched.image_files import read_image
-from voltloom.simulate import locate_divergence, row_times
+from voltloom.states import SavedState
+from voltloom.stretches import Asked
 
 
 @dataclass(frozen=True, eq=False)
 class Verification(Comparison):
-    """A comparison, and what it was run on."""
+    """A comparison, and what it was run on. `events` are those of the steps that were compared."""
 
     machine: str
     simulator: str
     step_s: float
+    start_s: float
     real_time: bool
+    events: tuple[Event, ...]
 
     def report(self) -> dict[str, Any]:
         left_out = ("reference", "rtl", "mismatch")
@@ -42,7 +51,8 @@ class Verification(Comparison):
         if self.mismatch is not None:
             keys = ("step", "signal", "reference", "rtl")
             first = {key: getattr(self.mismatch, key) for key in keys}
-        return figures | {"mismatches": self.mismatches, "first_mismatch": first}
+        events = [event._asdict() for event in self.events]
+        return figures | {"mismatches": self.mismatches, "first_mismatch": first, "events": events}
 
 
 def verify(
@@ -50,6 +60,8 @@ def verify(
     *,
     sim: str = "verilator",
     steps: int | None = None,
+    start: str | float | None = None,
+    state: SavedState | PathLike | None = None,
     image: Image | PathLike | None = None,
     waves: PathLike | None = None,
     plot: PathLike | None = None,
@@ -58,44 +70,43 @@ def verify(
 ) -> Verification:
     """Runs a case on the RTL under cocotb, and compares every state after every step.
 
-    `steps` defaults to the case's own. `image`, or the folder that holds one, is tested in place
-    of a fresh compilation. `waves` (VCD from Verilator, FST from Icarus), `plot` and `junit` are
-    files to write, after a mismatch too. A mismatch raises nothing: see `mismatch` of the result.
+    It begins at a saved `state`, or at the time `start`, which the CPU engine runs to, and goes on
+    for `steps` or until `stop`; the defaults are the case's. `image`, or the folder that holds one,
+    is tested in place of a fresh compilation. `waves` (VCD from Verilator, FST from Icarus), `plot`
+    and `junit` are files to write, after a mismatch too. A mismatch raises nothing: see `mismatch`
+    of the result.
     """
-    if steps is not None and steps < 1:
-        raise InputError(f"there must be at least one step to verify, not {steps}")
     if plot is not None:
         check_plot_path(plot)
     for path in filter(None, (waves, junit)):
         check_writable(path)
-    loaded, prepared, image = _program_and_image(case, image, options)
+    asked = Asked.of(steps, start, state, options.get("stop") is not None)
+    prepared, image = _program_and_image(case, image, options)
     shown, machine = options.get("progress", False), image.machine
     names = {"name": case_name(case), "classname": f"{machine.name}.{sim}"}
-    with show_progress(f"Building {machine.name} with {sim}", enabled=shown):
-        simulation = Simulation(Model(machine, sim, waves is not None))
-    with simulation, drafts() as files:
-        try:
-            with show_progress("Verifying", enabled=shown) as advance:
-                count, record = steps or prepared.steps, plot is not None
-                found = compare(simulation, prepared.program, image, count, record, advance)
-        except DivergenceError as error:
-            locate_divergence(error, prepared.step_s, loaded)
-            if junit is not None:  # or else an earlier run's pass would stand
-                with draft_of(junit) as path:
-                    _write_junit(path, names, error)
-            raise
-        on_time = meets_real_time(found.cycles_per_step, machine, prepared.step_s)
+    with _reporting_divergence(prepared, junit, names), ExitStack() as stack:
+        stretch = asked.stretch(prepared)
+        with show_progress(f"Building {machine.name} with {sim}", enabled=shown):
+            simulation = stack.enter_context(Simulation(Model(machine, sim, waves is not None)))
+        with show_progress("Verifying", enabled=shown) as advance:
+            program, read_back = prepared.program, len(prepared.probes) if plot else 0
+            found = compare(
+                simulation, program, image, stretch.steps, read_back, advance, stretch.start
+            )
         result = Verification(
             **vars(found),
             machine=machine.name,
             simulator=sim,
             step_s=prepared.step_s,
-            real_time=on_time,
+            start_s=multiples(prepared.step_s, stretch.done),
+            real_time=meets_real_time(found.cycles_per_step, machine, prepared.step_s),
+            events=stretch.events(prepared, found.reference),
         )
+        files = stack.enter_context(drafts())
         if waves is not None:
             simulation.save_waves(files.path(waves))
         if plot is not None:
-            _plot(files.path(plot), loaded, prepared, result)
+            _plot(files.path(plot), prepared, stretch.done, result)
         if junit is not None:
             _write_junit(files.path(junit), names, result.mismatch, result.simulate_s)
     return result
@@ -107,21 +118,38 @@ def case_name(case: Source) -> str:
 
 def _program_and_image(
     case: Source, image: Image | PathLike | None, options: CaseOptions
-) -> tuple[Case, Prepared, Image]:
+) -> tuple[Prepared, Image]:
     if image is None:
-        loaded, compiled = compile_case(case, **options)
-        return loaded, compiled.prepared, compiled.schedule.image
+        compiled = compile_case(case, **options)
+        return compiled.prepared, compiled.schedule.image
     if options.get("machine") is not None:
         raise InputError("an image names its own machine; give one or the other")
     given = image if isinstance(image, Image) else read_image(Path(image))
-    loaded, prepared, _ = prepare_case(case, given.machine, options)
-    return loaded, prepared, given
+    return prepare_case(case, given.machine, options)[0], given
 
 
-def _plot(path: Path, case: Case, prepared: Prepared, found: Comparison) -> None:
-    time, names = row_times(prepared.step_s, 0, len(found.rtl)), prepared.program.output_names
-    fault = f"MISMATCH in step {found.steps}, in {found.mismatch.signal}" if found.mismatch else ""
-    plot_comparison(path, time, names, found.reference, found.rtl, case.title, fault)
+@contextmanager
+def _reporting_divergence(
+    prepared: Prepared, junit: PathLike | None, names: dict[str, str]
+) -> Iterator[None]:
+    try:
+        yield
+    except DivergenceError as error:
+        locate_divergence(error, prepared)
+        if junit is not None:  # or else an earlier run's pass would stand
+            with draft_of(junit) as path:
+                _write_junit(path, names, error)
+        raise
+
+
+def _plot(path: Path, prepared: Prepared, done: int, found: Verification) -> None:
+    rows = slice(1 if done else 0, None)  # a saved state may be of a run with other probes
+    time = multiples(prepared.step_s, done + np.arange(found.steps + 1.0))[rows]
+    values = found.reference[rows, : len(prepared.probes)], found.rtl[rows]
+    wrong, details = found.mismatch, prepared.details
+    fault = f"MISMATCH in step {wrong.step}, in {wrong.signal}" if wrong else ""
+    remarks = (details.title, fault, found.events, details.ratios)
+    plot_comparison(path, time, prepared.probes, *values, *remarks)
 
 
 def _write_junit(

@@ -34,8 +34,8 @@ class Bench:
     async def keep_score(self, program: Program) -> None:
         self.scoreboard = Scoreboard(self.driver, program)
 
-    async def check(self, steps: int, record: bool) -> tuple[list[object], MismatchError | None]:
-        """Takes checked steps up to a mismatch. With `record`, gives both sides' outputs too."""
+    async def check(self, steps: int, read_back: int) -> tuple[list[object], MismatchError | None]:
+        """Takes checked steps up to a mismatch, and gives the scoreboard's outputs after each."""
         rows: list[object] = []
         mismatch = None
         for _ in range(steps):
@@ -43,8 +43,7 @@ class Bench:
                 await self.scoreboard.step()
             except MismatchError as error:
                 mismatch = error
-            if record:
-                rows.append(await self.scoreboard.outputs())
+            rows.append(await self.scoreboard.outputs(read_back))
             if mismatch is not None:
                 break
         return rows, mismatch

@@ -10,6 +10,7 @@ import numpy as np
 
 from voltloom.cosim.mismatch import MismatchError
 from voltloom.cosim.simulation import Simulation
+from voltloom.engines.engine import Snapshot
 from voltloom.program.formats import Floats
 from voltloom.program.graph import Program
 from voltloom.sched.image import Image
@@ -22,8 +23,8 @@ _BATCH_CYCLES = 20_000
 class Comparison:
     """What a regression found. It stops at the first step with a mismatch.
 
-    `reference` and `rtl` hold the outputs at t = 0 and, if they were recorded, after each step.
-    `flushed` says that an operator met a subnormal.
+    `reference` holds the outputs at the start and after each step, and `rtl` those that were read
+    back. `flushed` says that an operator met a subnormal.
     """
 
     steps: int
@@ -45,18 +46,25 @@ def compare(
     program: Program,
     image: Image,
     steps: int,
-    record: bool = False,
+    read_back: int = 0,
     progress: Callable[[int, int], None] | None = None,
+    start: Snapshot | None = None,
 ) -> Comparison:
-    """Loads an image through the host port, and checks every state after each of `steps` steps."""
+    """Loads an image through the host port, and checks every state after each of `steps` steps.
+
+    Both sides go on from `start`, if it is given. The first `read_back` outputs are read from the
+    core after each step, which takes time.
+    """
     simulation.call("driver.load", image)
     simulation.call("keep_score", program)
-    rows = [simulation.call("scoreboard.outputs")]
+    if start is not None:
+        simulation.call("scoreboard.restore", start)
+    rows = [simulation.call("scoreboard.outputs", read_back)]
     began, batch, mismatch = perf_counter(), 1 + _BATCH_CYCLES // max(image.cycles, 200), None
     for done in range(0, steps, batch):
         if progress is not None:
             progress(done, steps)
-        recorded, mismatch = simulation.call("check", min(batch, steps - done), record)
+        recorded, mismatch = simulation.call("check", min(batch, steps - done), read_back)
         rows += recorded
         if mismatch is not None:
             break
@@ -65,9 +73,9 @@ def compare(
             simulation.call("scoreboard.compare")
         except MismatchError as error:
             mismatch = error
-    reference, rtl = np.array(rows, np.float64).swapaxes(0, 1)
+    reference, rtl = (np.array(side, np.float64) for side in zip(*rows, strict=True))
     return Comparison(
-        steps=mismatch.step if mismatch else steps,
+        steps=len(rows) - 1,
         values_compared=simulation.call("values_compared"),
         mismatch=mismatch,
         cycles_per_step=simulation.call("driver.cycles"),

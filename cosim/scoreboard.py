@@ -50,10 +50,11 @@ class Scoreboard:
                 raise MismatchError(expected.steps, "the signature", hex(wanted), hex(found), 1)
             self.values_compared += len(expected.states)
 
-    async def outputs(self) -> tuple[list[float], list[float]]:
-        """The outputs as they stand in the reference, and in the core."""
+    async def outputs(self, read_back: int | None = None) -> tuple[list[float], list[float]]:
+        """The outputs as they stand in the reference, and the first `read_back` in the core."""
         names = self.program.output_names
-        return list(map(self.reference.read, names)), [await self.driver.read(n) for n in names]
+        found = [await self.driver.read(name) for name in names[:read_back]]
+        return list(map(self.reference.read, names)), found
 
     async def compare(self) -> None:
         """Reads back every state, input and word of a table, and compares each."""

@@ -5,37 +5,40 @@ from __future__ import annotations
 import inspect
 import runpy
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from voltloom.model.case import Case
+from voltloom.model.case import Case, Overrides
 from voltloom.model.circuit import Circuit
+from voltloom.model.notices import note
 from voltloom.model.units import parse_number
-from voltloom.program.errors import InputError, Place, VoltloomError, suggestion
+from voltloom.program.errors import InputError, Place, VoltloomError, is_slip, suggestion
 from voltloom.program.graph import Program
 
 Source: TypeAlias = str | PathLike[str] | Case | Circuit | Program
-Overrides: TypeAlias = Mapping[str, str | float]
 
 _NOT_READ = {
-    ".raw": "PSS/E RAW files cannot be read yet; a MATPOWER .m file can",
-    ".dyr": "PSS/E DYR files cannot be read yet",
-    ".toml": "studies cannot be read yet; name the netlist or the grid itself",
+    ".dyr": "a DYR file holds no network; run its RAW file with --set dynamics={path}, or name "
+    "both in a study",
+    ".sav": "this is a binary PSS/E case; save it as a RAW file",
+    ".rawx": "RAWX files are not read; save the case as a RAW file",
     ".asc": "this is an LTspice schematic; export its netlist (View, SPICE Netlist)",
     ".kicad_sch": "this is a KiCad schematic; export its SPICE netlist",
     ".mat": "this is a binary MATLAB file; write the case as a .m file with savecase",
 }
+_EXAMPLE_SUFFIXES = (".cir", ".py", ".toml")
 _PYTHON_NAMES = ("case", "circuit", "program")
 
 
 def load_case(source: Source, overrides: Overrides | None = None) -> Case:
-    """The case in a netlist, a MATPOWER file or a Python file, or the example of that name.
+    """The case in a netlist, a grid file, a study or a Python file, or the example of that name.
 
-    `overrides` replace parameters: a netlist's `.param`s, a grid's `frequency` and `base_kv`, or
-    the arguments of a Python file's `case` function.
+    `overrides` replace a netlist's `.param`s, a study's keys by their dotted paths, the arguments
+    of a Python file's `case` function, or the first values of the program's parameters.
     """
     return read_case(source, overrides)[0]
 
@@ -44,16 +47,20 @@ def read_case(source: Source, overrides: Overrides | None = None) -> tuple[Case,
     """`load_case`, and every file that was read for it."""
     overrides = overrides or {}
     if isinstance(source, Case | Circuit | Program):
-        _numbers(overrides, (), None)
-        return _as_case(source), ()
-    path = _located(Path(source))
+        return _as_case(source, _numbers(overrides)), ()
+    path = locate(source)
     match path.suffix.lower():
         case suffix if suffix in _NOT_READ:
-            raise InputError(_NOT_READ[suffix], Place(str(path)))
+            raise InputError(_NOT_READ[suffix].format(path=path), Place(str(path)))
         case ".py":
             return _read_python(path, overrides), (path,)
-        case ".m":
-            return _read_grid(path, overrides), (path,)
+        case ".toml" | ".raw" | ".m":
+            from voltloom.model.study import read_study
+
+            if (dynamics := dynamics_beside(path)) and "dynamics" not in overrides:
+                hint = f"to simulate the machines of {dynamics.name}, add --set dynamics={dynamics}"
+                note(hint, Place(str(path)))
+            return read_study(path, overrides, examples())
         case _:
             from voltloom.model.spice.netlist import read_netlist
 
@@ -63,12 +70,12 @@ def read_case(source: Source, overrides: Overrides | None = None) -> tuple[Case,
 def examples() -> dict[str, Path]:
     """The built-in cases' files, by name."""
     paths = sorted(Path(str(files("voltloom.examples"))).iterdir())
-    return {p.stem: p for p in paths if p.suffix in (".cir", ".py") and p.stem != "__init__"}
+    return {p.stem: p for p in paths if p.suffix in _EXAMPLE_SUFFIXES and p.stem != "__init__"}
 
 
-def _located(path: Path) -> Path:
+def locate(name: str | PathLike[str]) -> Path:
     """A file comes before an example of the same name, but a folder does not."""
-    known = examples()
+    path, known = Path(name), examples()
     if str(path) in known and not path.is_file():
         return known[str(path)]
     if not path.exists():
@@ -78,33 +85,25 @@ def _located(path: Path) -> Path:
     return path
 
 
-def _as_case(made: Case | Circuit | Program) -> Case:
-    return made if isinstance(made, Case) else Case(made)
+def dynamics_beside(path: Path) -> Path | None:
+    """The DYR file that has a RAW file's stem. It is never read unasked."""
+    twins = [path.with_suffix(each) for each in (".dyr", ".DYR") if path.suffix.lower() == ".raw"]
+    return next((each for each in twins if each.is_file()), None)
 
 
-def _numbers(overrides: Overrides, known: tuple[str, ...], place: Place | None) -> dict[str, float]:
+def _as_case(made: Case | Circuit | Program, parameters: dict[str, float]) -> Case:
+    case = made if isinstance(made, Case) else Case(made)
+    return replace(case, parameters={**case.parameters, **parameters}) if parameters else case
+
+
+def _numbers(overrides: Overrides) -> dict[str, float]:
     numbers = {}
     for name, value in overrides.items():
-        if name not in known:
-            raise InputError(f"there is no parameter named {name}{suggestion(name, known)}", place)
         try:
             numbers[name] = parse_number(value) if isinstance(value, str) else value
         except InputError as error:
             raise InputError(f"--set {name}: {error.cause}") from None
     return numbers
-
-
-def _read_grid(path: Path, overrides: Overrides) -> Case:
-    from voltloom.model.grid.grid import DEFAULT_FREQUENCY_HZ
-    from voltloom.model.grid.matpower import read_matpower
-    from voltloom.model.grid.network import grid_case
-
-    given = _numbers(overrides, ("frequency", "base_kv"), Place(str(path)))
-    for name, value in given.items():
-        if value <= 0:
-            raise InputError(f"--set {name}: it must be positive, not {value:g}")
-    frequency_hz = given.get("frequency", DEFAULT_FREQUENCY_HZ)
-    return grid_case(read_matpower(path, frequency_hz, given.get("base_kv")))
 
 
 def _read_python(path: Path, overrides: Overrides) -> Case:
@@ -116,13 +115,20 @@ def _read_python(path: Path, overrides: Overrides) -> Case:
         raise InputError(f"the file defines none of {', '.join(_PYTHON_NAMES)}", place)
     made = names[name]
     known = tuple(inspect.signature(made).parameters) if callable(made) else ()
-    arguments = _numbers(overrides, known, place)
+    numbers = _numbers(overrides)
+    arguments = {key: numbers.pop(key) for key in overrides if _is_argument(key, known, place)}
     if callable(made):
         made = _users_code(path, lambda: names[name](**arguments))
     if not isinstance(made, Case | Circuit | Program):
         kind = type(made).__name__
         raise InputError(f"{name} must be a Case, a Circuit or a Program, not {kind}", place)
-    return _as_case(made)
+    return _as_case(made, numbers)
+
+
+def _is_argument(name: str, known: Collection[str], place: Place) -> bool:
+    if name not in known and is_slip(name, known):
+        raise InputError(f"there is no parameter named {name}{suggestion(name, known)}", place)
+    return name in known
 
 
 def _users_code(path: Path, run: Callable[[], Any]) -> Any:

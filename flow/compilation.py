@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from voltloom.flow.prepare import Prepared
+from voltloom.flow.prepared import Prepared
 from voltloom.program.errors import InputError, Place
 from voltloom.sched.image import Image
 from voltloom.sched.machine import Machine

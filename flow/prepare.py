@@ -2,37 +2,30 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from voltloom.flow.prepared import Details, Prepared, count_rows
 from voltloom.flow.tuning import tune
-from voltloom.model.case import Case
+from voltloom.model.case import Case, SteadyState
 from voltloom.model.circuit import Circuit
 from voltloom.model.couplings import require_passive_couplings
 from voltloom.model.equations import Equations
 from voltloom.model.nodal.step import write_step
-from voltloom.model.probes import resolve_probes
+from voltloom.model.probes import Secondary, folded, resolve_probes
+from voltloom.model.status import Status
 from voltloom.model.topology import require_grounded
 from voltloom.program.errors import InputError, suggestion
 from voltloom.program.graph import Program
+from voltloom.program.ops import Op
 from voltloom.program.optimise import optimise
 from voltloom.program.target import DEFAULT_TARGET, Target
 
+__all__ = ["Prepared", "prepare"]
 
-@dataclass(frozen=True)
-class Prepared:
-    """A case, ready to run.
-
-    The program's outputs are the probes, and their initial values are those at t = 0. A run takes
-    `steps` steps of `step_s`, and records a row after each `every` of them.
-    """
-
-    program: Program
-    method: str
-    step_s: float
-    steps: int
-    every: int
+_PROBE = "probe "
 
 
 def prepare(
@@ -51,13 +44,13 @@ def prepare(
     """
     row_s = _time("step", step_s, case.step_s, case)
     end_s = _time("stop time", stop_s, case.stop_s, case)
-    rows = math.floor(end_s / row_s * (1 + 1e-12))
-    if rows < 1:
-        place = case.place if step_s is None and stop_s is None else None
-        raise InputError(f"the step, {row_s:g} s, is longer than the run, {end_s:g} s", place)
+    rows = count_rows(row_s, end_s, case.place if step_s is None and stop_s is None else None)
     if isinstance(case.circuit, Program):
         program = _recording(case.circuit, probes or case.probes)
-        return Prepared(optimise(program, target), "program", row_s, rows, 1)
+        details = _details(case, program)
+        ready = optimise(_starting_from(program, details.parameters), target)
+        names, fingerprint = program.output_names, _fingerprint(program, ())
+        return Prepared(ready, "program", row_s, rows, 1, names, (), fingerprint, details)
 
     equations = _checked(case, case.circuit)
     resolve_probes(case, equations, probes)  # before the pilot runs, so that a slip costs no time
@@ -67,9 +60,23 @@ def prepare(
     tuned = tune(case, equations, row_s, horizon_s, refine=refine)
     solver_s = row_s / tuned.every
     outputs = resolve_probes(case, tuned.equations, probes)
-    program = write_step(case, tuned.equations, solver_s, outputs, solves=tuned.solves)
-    steps = rows * tuned.every
-    return Prepared(optimise(program, target), "nodal", solver_s, steps, tuned.every)
+    marked = {_PROBE + name: probe for name, probe in outputs.items()}
+    program = write_step(case, tuned.equations, solver_s, marked, solves=tuned.solves)
+    words = [each for each in tuned.equations.registers if isinstance(each, Status)]
+    ratios = {name: probe.ratio for name, probe in outputs.items() if isinstance(probe, Secondary)}
+    details = replace(_details(case, program), ratios=ratios)
+    ready = _starting_from(_with_outputs(program, outputs, words), details.parameters)
+    return Prepared(
+        optimise(ready, target),
+        method="nodal",
+        step_s=solver_s,
+        steps=rows * tuned.every,
+        every=tuned.every,
+        probes=tuple(outputs),
+        status=tuple(word.turns for word in words),
+        fingerprint=_fingerprint(program, marked),
+        details=details,
+    )
 
 
 def _time(name: str, given: float | None, own: float | None, case: Case) -> float:
@@ -99,3 +106,61 @@ def _recording(program: Program, probes: Sequence[str]) -> Program:
         if name not in refs:
             raise InputError(f"probe {name}: the program has no such state{suggestion(name, refs)}")
     return replace(program, outputs=tuple(refs[name] for name in probes) or program.outputs)
+
+
+def _with_outputs(program: Program, probes: Iterable[str], words: Iterable[Status]) -> Program:
+    """A probe's state takes the probe's name, unless that is the name of what it records."""
+    taken = set(program.names)
+    refs = {state.name: ref for ref, state in enumerate(program.states)}
+    states, outputs = list(program.states), []
+    for name in probes:
+        outputs.append(ref := refs[_PROBE + name])
+        if name not in taken:
+            states[ref] = states[ref]._replace(name=name)
+    outputs += [refs[word.name] for word in words]
+    return replace(program, states=tuple(states), outputs=tuple(outputs))
+
+
+def _details(case: Case, program: Program) -> Details:
+    # A parameter that the case changes at given times is kept in a state.
+    names = [*(each.name for each in program.inputs), *(each.name for each in case.changes)]
+    spelling = {folded(name): name for name in names}
+
+    def spelt(name: str) -> str:
+        if name not in names and folded(name) not in spelling:
+            cause = f"there is no parameter named {name}{suggestion(name, names)}"
+            raise InputError(cause, case.places.get(name))
+        return name if name in names else spelling[folded(name)]
+
+    return Details(
+        title=case.title,
+        file=case.place.file if case.place else None,
+        frequency_hz=case.start.frequency_hz if isinstance(case.start, SteadyState) else 0.0,
+        start_s=case.start_s,
+        stop_s=case.stop_s,
+        verified=case.verified,
+        parameters={spelt(name): float(value) for name, value in case.parameters.items()},
+        live=None if case.live is None else tuple(map(spelt, case.live)),
+    )
+
+
+def _starting_from(program: Program, values: Mapping[str, float]) -> Program:
+    for name, value in values.items():
+        if not math.isfinite(value):
+            raise InputError(f"cannot set {name!r} to {value}")
+    states = tuple(s._replace(initial=values.get(s.name, s.initial)) for s in program.states)
+    inputs = tuple(i._replace(initial=values.get(i.name, i.initial)) for i in program.inputs)
+    return replace(program, states=states, inputs=inputs)
+
+
+def _fingerprint(program: Program, probes: Iterable[str]) -> str:
+    """A hash of what each value starts as and becomes, whatever the order of the nodes."""
+    codes = {op: code for code, op in enumerate(Op)}
+    hashes: list[int] = []
+    for op, operands, ref in program.nodes:  # Python hashes integers alike in every process
+        hashes.append(hash((codes[op], ref, *[hashes[each] for each in operands])))
+    left_out = set(probes)
+    states = [(s.name, s.initial, hashes[s.next]) for s in program.states if s.name not in left_out]
+    writes = [each for each, node in zip(hashes, program.nodes, strict=True) if node.op is Op.WRITE]
+    whole = (states, writes, program.inputs, program.memories)
+    return hashlib.sha256(repr(whole).encode()).hexdigest()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from voltloom.model.changes import Change
 from voltloom.model.circuit import Circuit
@@ -34,6 +34,17 @@ class SteadyState:
 Start: TypeAlias = OperatingPoint | GivenConditions | SteadyState
 
 
+class Window(NamedTuple):
+    """A part of a run. With no `stop_s` it lasts to the end."""
+
+    start_s: float = 0.0
+    stop_s: float | None = None
+
+
+Overrides: TypeAlias = Mapping[str, str | float]
+"""What `--set` gives."""
+
+
 @dataclass(frozen=True)
 class Case:
     """A circuit or a hand-written step program, with its times and probes.
@@ -45,7 +56,9 @@ class Case:
     `probes` are spelt as the user wrote them; with none, every node is recorded. `named_probes`
     adds names beyond `v(...)` and `i(...)`, such as `vmag(bus13)`. `places` says where a probe or
     a key of `node_voltages` (SPICE's `.ic`) was written, and `place` where the times were.
-    `changes` set the parameters of components at given times.
+    `changes` set the parameters of components at given times, and `parameters` before the first
+    step. `live`, if given, names all that may be set while running. `verified` is the part of
+    the run that `verify` covers by default.
     """
 
     circuit: Circuit | Program
@@ -61,6 +74,9 @@ class Case:
     node_voltages: Mapping[str, float] = field(default_factory=dict)
     named_probes: Mapping[str, Expression] = field(default_factory=dict)
     changes: Sequence[Change] = ()
+    parameters: Mapping[str, float] = field(default_factory=dict)
+    live: Sequence[str] | None = None
+    verified: Window = field(default_factory=Window)
     place: Place | None = None
     places: Mapping[str, Place] = field(default_factory=dict)
 

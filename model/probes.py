@@ -4,14 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from voltloom.model.case import Case
 from voltloom.model.equations import Equations
-from voltloom.model.forms import Expression, Linear
+from voltloom.model.forms import Context, Expression, Linear
+from voltloom.program.builder import Value
 from voltloom.program.errors import InputError, suggestion
 
 _PROBE = re.compile(r"(?i)([vi])\s*\(\s*(\S.*?)\s*\)")
 _PAIR = re.compile(r"(\w+)\(([^,]+),([^,]+)\)")
+
+
+@dataclass(frozen=True)
+class Secondary:
+    """A probe in an instrument transformer's secondary units. `ratio` times it is the primary."""
+
+    reading: Expression
+    ratio: float
+
+    def __call__(self, now: Context) -> Value:
+        return self.reading(now)
 
 
 def resolve_probes(
@@ -21,11 +34,11 @@ def resolve_probes(
     if not (names or case.probes):
         nodes = equations.nodes.values()
         return {f"v({node.name})": reading(Linear.of(node)) for node in nodes}
-    named = {_folded(name): expression for name, expression in case.named_probes.items()}
+    named = {folded(name): expression for name, expression in case.named_probes.items()}
     probes = {}
     for name in names or case.probes:
         try:
-            expression = _named(_folded(name), named) or _plain(name, case, equations)
+            expression = _named(folded(name), named) or _plain(name, case, equations)
             equations.forms_read(lambda now, _, probe=expression: probe(now))  # type: ignore[misc]
         except InputError as error:
             place = None if names else case.places.get(name)
@@ -48,7 +61,8 @@ def _named(name: str, named: Mapping[str, Expression]) -> Expression | None:
     return named.get(name)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name with neither its letter case nor its blanks."""
     return "".join(name.lower().split())
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from voltloom.model.forms import Held
 from voltloom.program.builder import Value
@@ -27,11 +27,14 @@ class Flag(NamedTuple):
     initial: bool = False
 
 
+Turns: TypeAlias = tuple[tuple[Flag, ...], ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Status(Held):
     """A word whose bits are the flags of one of its `turns`; see `status_word`."""
 
-    turns: tuple[tuple[Flag, ...], ...]
+    turns: Turns
 
 
 def status_word(bits: Sequence[Value], turn: Value = 0.0) -> Value:

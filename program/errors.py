@@ -41,6 +41,11 @@ class CheckError(VoltloomError):
     """The input was accepted, but its result fails a check. Commands exit with status 1."""
 
 
+def is_slip(name: str, known: Iterable[str]) -> bool:
+    """Whether a name is one of these, or so near to one that it was surely meant for it."""
+    return bool(get_close_matches(name.lower(), [each.lower() for each in known], 1, 0.8))
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The tail of a message about an unknown name: the nearest known one, if any is near."""
     nearest = get_close_matches(name, list(known), n=1)

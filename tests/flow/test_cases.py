@@ -1,6 +1,7 @@
 import pytest
 
 from voltloom.flow.cases import examples, load_case, read_case
+from voltloom.flow.prepare import prepare
 from voltloom.model.circuit import Circuit
 from voltloom.model.components import Resistor
 from voltloom.program.errors import InputError
@@ -20,7 +21,7 @@ def test_objects_pass_through():
     assert (case.circuit, files) == (circuit, ())
     assert load_case(case) is case
     with pytest.raises(InputError, match="no parameter named r"):
-        load_case(case, {"r": 1})
+        prepare(load_case(case, {"r": 1}), step_s=1.0, stop_s=1.0)
 
 
 def test_a_python_function_takes_overrides(tmp_path):
@@ -42,8 +43,8 @@ def test_a_python_function_takes_overrides(tmp_path):
         ("a.py", "raise SystemExit(0)", r"a\.py:1: SystemExit"),
         ("a.py", "case = 1", "must be a Case, a Circuit or a Program, not int"),
         ("a.py", "x = 1", "defines none of case, circuit, program"),
-        ("a.RAW", "0, 100.0", "RAW files cannot be read"),
-        ("a.toml", "stop = '1s'", "studies cannot be read"),
+        ("a.DYR", "1 'GENCLS' 1 3.0 0.0 /", r"holds no network; .* --set dynamics=.*a\.DYR"),
+        ("a.toml", "stop = '1s'", r"a\.toml: network: this key is required"),
         ("a.cir", "", "no elements"),
         ("a.m", "", "not a MATPOWER case"),
     ],

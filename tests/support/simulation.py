@@ -36,7 +36,7 @@ def recorded(prepared):
     first = [program.states[ref].initial for ref in program.outputs]
     rows = CpuEngine(program).record(prepared.steps // prepared.every, prepared.every)
     time = np.arange(len(rows) + 1) * prepared.step_s * prepared.every
-    return time, *np.vstack([first, rows]).T
+    return time, *np.vstack([first, rows]).T[: len(prepared.probes)]
 
 
 def simulate(case, *probes, **options):

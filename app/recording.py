@@ -1,0 +1,121 @@
+"""Stepping an engine, and keeping its rows and its events."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from time import perf_counter
+
+import numpy as np
+
+from voltloom.engines.engine import DivergenceError, Engine
+from voltloom.events import EventLog
+from voltloom.flow.prepared import Prepared
+from voltloom.program.errors import InputError
+from voltloom.program.formats import Floats
+from voltloom.progress import Advance
+from voltloom.quantities import format_time, multiples
+
+_FIRST_BATCH_STEPS = 32
+_BATCH_S = 0.05
+_BATCH_VALUES = 1 << 16
+
+
+class Recording:
+    """Each `every`th of a case's rows, from its start time on, and the events of every step.
+
+    One that begins after `done` steps holds the later rows only, and so continues the run before.
+    """
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        every: int,
+        done: int = 0,
+        flags: Sequence[Sequence[int]] | None = None,
+    ) -> None:
+        self._prepared, self._probes = prepared, len(prepared.probes)
+        self._stride = prepared.every * every
+        self._interval_s = prepared.step_s * self._stride
+        wanted = math.ceil(prepared.details.start_s / self._interval_s - 1e-9)
+        self._first = max(wanted, done // self._stride + 1 if done else 0)
+        self._values = np.empty((int(self._first == 0), self._probes))
+        self._rows = len(self._values)
+        program = prepared.program
+        self._values[:] = [program.states[ref].initial for ref in program.outputs[: self._probes]]
+        self._batch_steps = _FIRST_BATCH_STEPS
+        self.log = EventLog(prepared.status, prepared.step_s, flags)
+        self.began = self.done = done
+
+    @property
+    def time(self) -> Floats:
+        rows = np.arange(self._first, self._first + self._rows, dtype=np.float64)
+        return multiples(self._interval_s, rows)
+
+    @property
+    def values(self) -> Floats:
+        return self._values[: self._rows]
+
+    def rows_by(self, end: int) -> int:
+        """How many there are once `end` steps are done."""
+        return max(end // self._stride + 1 - self._first, 0)
+
+    def extend(self, engine: Engine, end: int, advance: Advance) -> None:
+        """Steps until `end` steps are done."""
+        self._reserve(self.rows_by(end))
+        start, width = self.done, max(len(self._prepared.program.outputs), 1)
+        while self.done < end:
+            began = perf_counter()
+            rows, every = self._next_batch(end - self.done)
+            try:
+                self._keep(engine.record(rows, every), every)
+            except DivergenceError as error:
+                locate_divergence(error, self._prepared)
+                raise
+            advance(self.done - start, end - start)
+            # Engines differ a millionfold in speed, so a batch grows until it takes some time.
+            is_small = rows * every >= self._batch_steps and rows * width < _BATCH_VALUES
+            if is_small and perf_counter() - began < _BATCH_S:
+                self._batch_steps *= 4
+
+    def _next_batch(self, left: int) -> tuple[int, int]:
+        """Its rows, and the steps in each. Status words must be seen in every step."""
+        every = 1 if self._prepared.status else self._stride
+        if self.done % every or left < every:
+            return 1, min(every - self.done % every, left)
+        return min(-(-self._batch_steps // every), left // every), every
+
+    def _keep(self, outputs: Floats, every: int) -> None:
+        done, self.done = self.done, self.done + len(outputs) * every
+        if self._prepared.status:
+            self.log.follow(outputs[:, self._probes :], done)
+        if (rows := self.rows_by(self.done)) > self._rows:
+            due = ((self._first + self._rows) * self._stride - done) // every - 1
+            self._values[self._rows : rows] = outputs[due :: self._stride // every, : self._probes]
+            self._rows = rows
+
+    def _reserve(self, rows: int) -> None:
+        if rows > len(self._values):
+            _check_memory(rows, self._probes)
+            earlier = self.values
+            self._values = np.empty((max(rows, 2 * len(earlier)), self._probes))
+            self._values[: len(earlier)] = earlier
+
+
+def locate_divergence(error: DivergenceError, prepared: Prepared) -> None:
+    """Puts the simulated time and the case's file into the error's message."""
+    when = f"t = {format_time(error.step * prepared.step_s, digits=9)} (step {error.step})"
+    error.cause = f"the run diverged at {when}: {error.state} became {error.value:.6g}"
+    error.place = prepared.details.place
+
+
+def _check_memory(rows: int, probes: int) -> None:
+    if not hasattr(os, "sysconf"):
+        return
+    needed = 8 * rows * (probes + 2)
+    if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
+        raise InputError(
+            f"{rows:.3g} rows would take {needed / 1e9:.3g} GB, more than this computer's memory; "
+            "use --every, a longer step, an earlier stop or fewer probes"
+        )
