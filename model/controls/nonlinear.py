@@ -61,11 +61,11 @@ class Saturation:
 
     @staticmethod
     def through(first: tuple[float, float], second: tuple[float, float]) -> Saturation:
-        """The curve through two points `(x, S(x))`. With no factor at the higher, there is none."""
+        """The curve through two points `(x, S(x))`. As in PSS/E, a zero in either means none."""
         (low, at_low), (high, at_high) = sorted([first, second])
-        if not at_high or not low:
+        if not all((*first, *second)):
             return Saturation()
-        if low < 0 or low == high or not 0 <= low * at_low < high * at_high:
+        if low < 0 or low == high or not 0 < low * at_low < high * at_high:
             points = f"S({low:g}) = {at_low:g} and S({high:g}) = {at_high:g}"
             raise InputError(f"saturation must rise, but {points}")
         ratio = math.sqrt(low * at_low / (high * at_high))

@@ -231,7 +231,7 @@ class Esac1a(Exciter):
 
     def field_voltage(self, plant: Plant) -> Signal:
         load, (tc, tb) = plant.field_current, self.lead("tc", "tb")
-        saturation = Saturation.through((self.e1, self.se1), (self.e2, self.se2))
+        saturation = self.curve((self.e1, self.se1), (self.e2, self.se2))
         initial = _before_rectifier(plant.initial_efd, self.kc)
         armature = _Armature(load, initial, self.te, self.ke, saturation)
         excitation = armature.excitation + self.kd * load
@@ -282,7 +282,7 @@ class Ieeex1(Exciter):
 
     def field_voltage(self, plant: Plant) -> Signal:
         efd, (tc, tb) = plant.initial_efd, self.lead("tc", "tb")
-        saturation = Saturation.through((self.e1, self.se1), (self.e2, self.se2))
+        saturation = self.curve((self.e1, self.se1), (self.e2, self.se2))
         ke = self.ke or -initial_of(saturation(efd)) / efd
         armature = _Armature(plant.voltage, efd, self.te, ke, saturation)
         vr = initial_of(armature.excitation)

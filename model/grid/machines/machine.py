@@ -45,6 +45,7 @@ class SynchronousMachine(Generator):
     exciter: Exciter | None = None
     governor: Governor | None = None
     stabiliser: Stabiliser | None = None
+    speed_effects: bool = True
 
     def check(self) -> None:
         if self.exciter:
@@ -92,7 +93,7 @@ class SynchronousMachine(Generator):
         torque = flux.d * current.q - flux.q * current.d
         power = step.state(step.fresh_name("power"), initial_of(torque))
         sense_voltage = partial(frame.sense, "voltage", voltages, base.volts)
-        electrical = torque * (1.0 + slip)
+        electrical = torque * self._speed(slip)
         plant = Plant(self.terminal, slip, electrical, power, current, sense_voltage, field)
         self._control(plant, power)
 
@@ -120,10 +121,14 @@ class SynchronousMachine(Generator):
         else:
             power.next = plant.power_reference()
 
+    def _speed(self, slip: Signal) -> Value:
+        """As it counts between flux and voltage, and between torque and power."""
+        return 1.0 + slip if self.speed_effects else 1.0
+
     def _swing(self, slip: StateSignal, power: Signal, torque: Signal, step_s: float) -> Signal:
         """Moves the speed on. Returns the radians that the rotor gains in the coming step."""
         inertia_s, damping = self.rotor.swing
-        surplus = (power - damping * slip) / (1.0 + slip) - torque
+        surplus = (power - damping * slip) / self._speed(slip) - torque
         change = surplus * (step_s / (2 * inertia_s))
         slip.next = faster = limit(slip + change, SLIP_LIMITS)
         # The torque is a step old, and without looking ahead that would undamp the swings.
@@ -134,7 +139,7 @@ class SynchronousMachine(Generator):
     ) -> Vector:
         """On the rotor's axes. Both terms are taken at one instant, so that they cancel for the
         flux that an offset current leaves standing on the stator."""
-        speed, per_step = 1.0 + slip, 1 / (self.base.radians_s * step_s)
+        speed, per_step = self._speed(slip), 1 / (self.base.radians_s * step_s)
         d = per_step * change.x - speed * (flux.q + 0.5 * change.y)
         q = per_step * change.y + speed * (flux.d + 0.5 * change.x)
         if resistance := self.stator.assumed_resistance:

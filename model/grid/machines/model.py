@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, fields
 from typing import Self
 
+from voltloom.model.controls import Saturation
 from voltloom.model.grid.psse.dyr import DynamicRecord
 from voltloom.model.notices import warn
 from voltloom.program.errors import InputError, Place
@@ -45,6 +46,16 @@ class Model:
 
     def remark(self, text: str) -> None:
         warn(f"{self.label}: {text}", self.place)
+
+    def curve(self, first: tuple[float, float], second: tuple[float, float]) -> Saturation:
+        """The saturation through two points, each a level and its factor."""
+        try:
+            saturation = Saturation.through(first, second)
+        except InputError as error:
+            raise InputError(f"{self.label}: {error.cause}", self.place) from None
+        if not saturation and (all(first) or all(second)):
+            self.remark("one saturation point is 0, so as in PSS/E there is no saturation")
+        return saturation
 
     def lead(self, lead: str, lag: str) -> tuple[float, float]:
         """The times of a lead-lag, by their names. With no lag, the block is bypassed."""

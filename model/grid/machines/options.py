@@ -22,7 +22,8 @@ class GeneratorOptions(Table):
 
     The neutral's impedance is in ohms, and giving it chooses that kind of `earthing`. The rest is
     per unit on the generator's rating. `reactance` is that of a source or a classical machine;
-    the others have theirs in their dynamic data.
+    the others have theirs in their dynamic data. Without `speed_effects` a machine's voltage does
+    not rise with its speed, and power is taken for torque, as in some phasor programs.
     """
 
     earthing: Literal["solid", "impedance", "none"] | None = None
@@ -31,6 +32,7 @@ class GeneratorOptions(Table):
     zero_sequence_reactance: _Positive | None = None
     armature_resistance: _NotNegative | None = None
     reactance: _Positive | None = None
+    speed_effects: Annotated[bool, Field(strict=True)] = True
 
     @property
     def neutral_ohms(self) -> complex | None:

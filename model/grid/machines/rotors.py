@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from voltloom.model.controls import Saturation, initial_of, magnitude, new_state, step_of
 from voltloom.model.grid.machines.frames import Axes, Vector
 from voltloom.model.grid.machines.model import Model
 from voltloom.program.builder import Signal, StateSignal, Value
-from voltloom.program.errors import InputError
 
 _STEPS_IN_A_TIME_CONSTANT = 4
 
@@ -123,12 +123,9 @@ class WoundRotor(Rotor):
     def axes(self) -> tuple[_Axis, _Axis]:
         """The d axis and the q axis."""
 
-    @property
+    @cached_property
     def saturation(self) -> Saturation:
-        try:
-            return Saturation.through((1.0, getattr(self, "s10")), (1.2, getattr(self, "s12")))  # noqa: B009
-        except InputError as error:
-            raise InputError(f"{self.label}: {error.cause}", self.place) from None
+        return self.curve((1.0, self.s10), (1.2, self.s12))
 
     def check(self, step_s: float = 0.0) -> None:
         self.require_positive("h", "tdo1")

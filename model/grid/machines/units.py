@@ -98,7 +98,8 @@ class _Unit:
         exciter = self.model(Exciter)  # type: ignore[type-abstract]
         governor = self.model(Governor)  # type: ignore[type-abstract]
         stabiliser = self.model(Stabiliser)  # type: ignore[type-abstract]
-        return SynchronousMachine(*start, rotor, exciter, governor, stabiliser, place=rotor.place)
+        parts = rotor, exciter, governor, stabiliser
+        return SynchronousMachine(*start, *parts, self.options.speed_effects, place=rotor.place)
 
 
 def generators(
