@@ -99,9 +99,9 @@ class Layout:
         bases = {bus.number: Base.of(self.grid, bus) for bus in self.grid.buses}
         points = list(self._points(switched))
         gear += [FaultPoint(f"{p}.fault", p, bases[bus], f"bus{bus}.wave") for p, bus in points]
+        beside += [Insulation(f"bus{n}.air", phases_of(f"bus{n}"), bases[n]) for n in bases]
         for bus in sorted({bus for _, bus in points}):
             nodes = phases_of(f"bus{bus}")
-            beside.append(Insulation(f"bus{bus}.air", nodes, bases[bus]))
             beside.append(PointOnWave(f"bus{bus}.wave", nodes[0], bases[bus]))
         return beside, gear
 
