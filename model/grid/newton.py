@@ -49,14 +49,23 @@ class Solution:
     unscheduled: Phasors
 
 
-def solve_balance(balance: Balance, start: Phasors) -> Solution | None:
-    """The solution near `start`, whose angles the slack buses keep, or None if none is found.
+def solve_balance(balance: Balance, starts: Sequence[Phasors]) -> Solution | None:
+    """Searches from each start in turn, the one that best balances active power first."""
+    network = _Network(balance)
+    for start in sorted(starts, key=lambda start: np.abs(network.drawn(start).real).sum()):
+        if solution := _search(balance, network, start):
+            return solution
+    return None
+
+
+def _search(balance: Balance, network: _Network, start: Phasors) -> Solution | None:
+    """The solution near `start`, whose angles the slack buses keep.
 
     There are two equations and two unknowns for each bus. Where an angle or a magnitude is held,
     the power that holds it takes its place among the unknowns. That power enters linearly, so each
     step finds the whole of it afresh.
     """
-    size, network = len(start), _Network(balance)
+    size = len(start)
     state = np.concatenate([np.angle(start), np.abs(start)])
     free = np.ones(2 * size, np.bool_)
     free[list(balance.slacks)] = False
@@ -122,7 +131,9 @@ class _Network:
 
     def _flows(self, voltages: Phasors) -> Phasors:
         """Each entry's part of the power drawn from the bus of its row."""
-        return voltages[self._rows] * np.conj(self._admittances * voltages[self._columns])
+        currents = self._admittances * voltages[self._columns]
+        flows: Phasors = voltages[self._rows] * currents.conj()
+        return flows
 
 
 def _solve_linear(rows: Positions, columns: Positions, values: Reals, right: Reals) -> Reals:

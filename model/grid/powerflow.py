@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import cmath
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from voltloom.model.grid.grid import Bus, BusKind, Generator, Grid, Load, ThreeWinding
-from voltloom.model.grid.newton import MAX_ITERATIONS, Balance, Regulation, solve_balance
+from voltloom.model.grid.newton import MAX_ITERATIONS, Balance, Phasors, Regulation, solve_balance
 from voltloom.model.notices import warn
 from voltloom.program.errors import InputError
 
@@ -38,9 +38,9 @@ def solve_power_flow(grid: Grid, reactive_limits: bool = False) -> PowerFlow:
     if reactive_limits:
         return _solve_within_limits(grid)
     if limited := _limited_in_file(grid):
-        remark = f"the file's solution has {_listed(limited)} at a reactive limit, but here every"
-        hint = "unit holds its scheduled voltage; reactive_limits = true in a study enforces them"
-        warn(f"{remark} {hint}", grid.place)
+        remark = f"the file's solution has {_listed(limited)} at a reactive limit"
+        hint = "here units hold their scheduled voltages, unless reactive_limits is true"
+        warn(f"{remark}; {hint}", grid.place)
     return _solve(grid, {})
 
 
@@ -52,13 +52,14 @@ def _energised(grid: Grid) -> Grid:
     """Drops dead islands, and gives each of the others a slack bus that has a generator."""
     if not grid.generators:
         raise InputError("the grid has no generator in service", grid.place)
-    island = _islands(grid)
+    island = {number: root for number, (root, _) in _spread(grid, grid.buses).items()}
     units_in = defaultdict[int, list[Generator]](list)
     for unit in grid.generators:
         units_in[island[unit.bus]].append(unit)
 
     generating = {unit.bus for unit in grid.generators}
-    slacks = {bus.number for bus in grid.buses if bus.kind is BusKind.SLACK} & generating
+    declared = {bus.number for bus in grid.buses if bus.kind is BusKind.SLACK}
+    slacks = declared & generating
     for units in units_in.values():
         if slacks.isdisjoint(unit.bus for unit in units):
             slacks.add(max(units, key=lambda unit: unit.power.real).bus)
@@ -69,11 +70,11 @@ def _energised(grid: Grid) -> Grid:
         return bus if bus.number in generating else replace(bus, kind=BusKind.LOAD)
 
     def within_reach(unit: Generator) -> Generator:
-        """As in PSS/E, a unit holds its own bus if the remote one is cut off or is a slack."""
-        remote = unit.remote_bus
-        if remote is None or (island.get(remote) == island[unit.bus] and remote not in slacks):
+        """As in PSS/E, no unit regulates a bus that is cut off, nor to or from a slack bus."""
+        remote = _regulated_bus(unit)
+        if island.get(remote) == island[unit.bus] and declared.isdisjoint((remote, unit.bus)):
             return unit
-        return unit if remote == unit.plant_bus else replace(unit, remote_bus=unit.plant_bus)
+        return replace(unit, remote_bus=unit.plant_bus)
 
     if dead := [bus.number for bus in grid.buses if island[bus.number] not in units_in]:
         warn(f"buses that no generator feeds are left out: {_listed(dead)}", grid.place)
@@ -85,19 +86,37 @@ def _energised(grid: Grid) -> Grid:
     )
 
 
-def _islands(grid: Grid) -> dict[int, int]:
-    """For each bus, the first bus of those that it is joined to."""
-    neighbours = defaultdict[int, list[int]](list)
-    for row, column, _ in _admittances(grid):
-        neighbours[row].append(column)
-    island: dict[int, int] = {}
-    for bus in grid.buses:
-        reached = [bus.number]
+def _spread(grid: Grid, roots: Iterable[Bus]) -> dict[int, tuple[int, float]]:
+    """For each bus, the first root that it is joined to, and its angle if nothing were loaded."""
+    links = [(each.from_bus, each.to_bus, each.ratio) for each in grid.branches]
+    for first, *others in (each.windings for each in grid.three_windings):
+        links += [(first.bus, other.bus, first.ratio / other.ratio) for other in others]
+    neighbours = defaultdict[int, list[tuple[int, float]]](list)
+    for near, far, ratio in links:
+        neighbours[near].append((far, -cmath.phase(ratio)))
+        neighbours[far].append((near, cmath.phase(ratio)))
+    found: dict[int, tuple[int, float]] = {}
+    for root in roots:
+        reached = [(root.number, cmath.phase(root.voltage))]
         while reached:
-            if (number := reached.pop()) not in island:
-                island[number] = bus.number
-                reached += neighbours[number]
-    return island
+            number, angle = reached.pop()
+            if number not in found:
+                found[number] = root.number, angle
+                reached += [(far, angle + shift) for far, shift in neighbours[number]]
+    return found
+
+
+def _starts(grid: Grid) -> list[Phasors]:
+    """The file's voltages, and a flat start for a file in which they are stale."""
+    flat = _spread(grid, (bus for bus in grid.buses if bus.kind is BusKind.SLACK))
+    voltages = [
+        (
+            bus.voltage,
+            bus.voltage if bus.kind is BusKind.SLACK else cmath.rect(1, flat[bus.number][1]),
+        )
+        for bus in grid.buses
+    ]
+    return list(np.array(voltages, np.complex128).T)
 
 
 def _admittances(grid: Grid) -> Iterator[tuple[int, int, complex]]:
@@ -192,16 +211,16 @@ def _solve(grid: Grid, pinned: Mapping[str, float]) -> PowerFlow:
         slacks=[index[number] for number in slacks],
         regulations=_regulations(plants.values(), index),
     )
-    solution = solve_balance(balance, np.array([bus.voltage for bus in grid.buses], np.complex128))
+    solution = solve_balance(balance, _starts(grid))
     if solution is None:
         cause = f"the power flow does not converge in {MAX_ITERATIONS} iterations"
         raise InputError(f"{cause}; are loads in MW, and impedances per unit?", grid.place)
 
     # The units at a bus share what the schedule left open, by rating.
     for bus, units in plants.items():
-        unscheduled = complex(solution.unscheduled[index[bus]])
+        per_rating = complex(solution.unscheduled[index[bus]]) / sum(u.rating for u in units)
         for unit in units:
-            output[unit.name] += unscheduled * unit.rating / math.fsum(u.rating for u in units)
+            output[unit.name] += per_rating * unit.rating
     voltages = dict(zip(index, solution.voltages.tolist(), strict=True))
     loads = tuple(_at_voltage(load, abs(voltages[load.bus])) for load in grid.loads)
     return PowerFlow(replace(grid, loads=loads), voltages, output)

@@ -24,7 +24,7 @@ class Correction:
     factors: tuple[complex, ...]
 
     def factor(self, ratio: complex) -> complex:
-        # A table does not say what it goes by. PSS/E takes taps to lie between 0.5 and 1.5.
+        # A table does not say what it goes by, but taps lie between 0.5 and 1.5.
         by_angle = self.settings[0] < 0.5 or self.settings[-1] > 1.5
         setting = math.degrees(cmath.phase(ratio)) if by_angle else abs(ratio)
         return complex(np.interp(setting, self.settings, self.factors))

@@ -95,7 +95,9 @@ def _record(bus: str, model: str, fields: Sequence[_Field], place: Place) -> Dyn
 def _toggle(kind: str, fields: Sequence[_Field], place: Place) -> Toggle:
     if len(fields) != 2 or not fields[0].text:
         raise InputError("a toggle reads like Line 'Toggle' Line_8 2.0 /", place)
-    return Toggle(kind, fields[0].text, _value("Toggle", 1, fields[1]), place)
+    if (time_s := _value("Toggle", 1, fields[1])) < 0:
+        raise InputError(f"a toggle's time must not be negative, as {time_s:g} is", place)
+    return Toggle(kind, fields[0].text, time_s, place)
 
 
 def _value(model: str, count: int, field: _Field) -> float:

@@ -22,7 +22,7 @@ from voltloom.model.grid.grid import (
 )
 from voltloom.model.grid.psse.fields import Record, as_identifier
 from voltloom.model.grid.psse.generators import generator, with_step_ups
-from voltloom.model.grid.psse.layouts import OLD_VERSION, Section
+from voltloom.model.grid.psse.layouts import Section
 from voltloom.model.grid.psse.sections import RawFile, read_sections
 from voltloom.model.grid.psse.transformers import Transformers
 from voltloom.model.grid.terminals import ENDS
@@ -56,12 +56,11 @@ class _Converter:
         self._circuits: dict[tuple[frozenset[int], str], Place] = {}
 
     def grid(self, frequency_hz: float) -> Grid:
-        records, old = self._raw.records, self._raw.version == OLD_VERSION
+        records = self._raw.records
         lines, switches = (self._lines(section) for section in (Section.BRANCH, Section.SWITCH))
         transformers, windings = self._transformers()
-        loads = self._loads(records[Section.BUS if old else Section.LOAD])
-        shunts = self._shunts(records[Section.BUS if old else Section.FIXED_SHUNT])
-        shunts |= self._shunts(records[Section.SWITCHED_SHUNT])
+        loads = self._loads(records[Section.LOAD])
+        shunts = self._shunts([*records[Section.FIXED_SHUNT], *records[Section.SWITCHED_SHUNT]])
         units, listed, unit_records = self._generators()
         branches = (*lines.values(), *switches.values(), *transformers)
         grid = Grid(
@@ -99,10 +98,9 @@ class _Converter:
         for record in records:
             bus = record.bus("I", self._buses)
             admittance = (record.pair("GL", "BL") + 1j * record.number("BINIT")) / self._base_mva
-            if admittance or not record.text("IDE"):  # in version 23, most buses have no shunt
-                name = self._names.take("shunt", bus)
-                shunt = Shunt(name, bus, admittance, record.place)
-                shunts[name] = shunt if record.code("STAT") and admittance else None
+            name = self._names.take("shunt", bus)
+            shunt = Shunt(name, bus, admittance, record.place)
+            shunts[name] = shunt if record.code("STAT") and admittance else None
         return shunts
 
     def _generators(

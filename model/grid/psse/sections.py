@@ -48,7 +48,6 @@ class RawFile:
     """A transformer's record has its later lines as `more`."""
 
     header: Record
-    version: int
     records: Mapping[Section, Sequence[Record]]
     corrections: Mapping[int, Correction]
     place: Place
@@ -67,7 +66,11 @@ def read_sections(path: Path) -> RawFile:
     lines = deque(islice(lines, 2, None))
     reader = _Reader(lines, _version(header, lines))
     reader.read(place)
-    return RawFile(header, reader.version, reader.records, reader.corrections, place)
+    records = reader.records
+    if reader.version == layouts.OLD_VERSION:
+        records[Section.LOAD] = [bus for bus in records[Section.BUS] if bus.pair("PL", "QL")]
+        records[Section.FIXED_SHUNT] = [bus for bus in records[Section.BUS] if bus.pair("GL", "BL")]
+    return RawFile(header, records, reader.corrections, place)
 
 
 def _skip_blank(lines: deque[Line]) -> None:

@@ -41,7 +41,7 @@ def _numbered(stem: str, toggle: Toggle, grid: Grid, dynamics: Dynamics) -> Sequ
         case "SynGen" | "GENROU" | "GENCLS", "GENROU" | "GENCLS":
             return _machines(stem, toggle, grid, dynamics)
     cause = f"a toggle of {toggle.kind} {toggle.device} is not simulated"
-    raise InputError(f"{cause}: only lines, loads, fixed shunts and machines switch", toggle.place)
+    raise InputError(f"{cause}: only lines, loads, shunts and machines switch", toggle.place)
 
 
 def _machines(stem: str, toggle: Toggle, grid: Grid, dynamics: Dynamics) -> Sequence[str]:

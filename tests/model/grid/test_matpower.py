@@ -96,3 +96,13 @@ def test_a_missing_base_voltage_is_assumed_aloud(awkward, caplog):
     assert not caplog.text
     assert read_matpower(path).buses[4].base_kv == 138
     assert "awkward.m:9: warning" in caplog.text
+
+
+def test_a_ratio_or_a_change_of_base_voltage_makes_a_transformer(awkward):
+    path = awkward(
+        ("0.16 0 0 0 0 ", "0.16 250 0 0 1 "), ("0.10 0 0", "0.10 9900 0"), ("1.03 ", "0 ")
+    )
+    branches = read_matpower(path).branches
+    transformers = [branch.name for branch in branches if branch.is_transformer]
+    assert transformers == ["branch1_2", "branch3_4", "branch2_4", "branch5_4"]
+    assert [branch.rating for branch in branches[:3]] == [2.5, 1.0, 1.0]
