@@ -1,12 +1,10 @@
 """The same netlist, read by Voltloom and by ngspice, gives the same waveforms."""
 
-import subprocess
-
 import numpy as np
 import pytest
+from spice_runs import ngspice
 
 import voltloom
-from voltloom.cosim.toolchain import find
 
 NETLISTS = {
     "waveforms and their defaults": """
@@ -67,15 +65,6 @@ NETLISTS = {
         .print tran v(a,b) i(V1)
     """,
 }
-
-
-def ngspice(path, probes):
-    script = f".control\nrun\nwrdata out.txt {' '.join(probes)}\nquit\n.endc\n"
-    (path.parent / "driven.cir").write_text(path.read_text() + script)
-    command = [find("ngspice"), "-b", "driven.cir"]
-    subprocess.run(command, cwd=path.parent, check=True, capture_output=True)
-    table = np.loadtxt(path.parent / "out.txt")
-    return table[:, 0], table[:, 1::2].T
 
 
 @pytest.mark.parametrize("name", NETLISTS)
