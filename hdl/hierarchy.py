@@ -22,6 +22,11 @@ from myhdl._extractHierarchy import _UserVerilogCode
 
 from voltloom.hdl.wires import Part, Wire
 
+_COMBINATIONAL = re.compile(
+    r"^always @\((?!posedge).*?\)( begin.*\n(?: +(?:reg|integer) .*\n)*)", flags=re.M
+)
+"""The head of a combinational block, down to the last of its declarations."""
+
 
 class Module(NamedTuple):
     name: str
@@ -183,8 +188,9 @@ def _convert(top: Part, name: str, ports: dict[str, Wire], has_images: bool) -> 
 def _mend(text: str, ports: dict[str, Wire]) -> str:
     """Makes the converter's text the same in every run, and right from time zero.
 
-    It leaves output registers without a value. It gives the others theirs in the declaration,
-    which in SystemVerilog wakes no process, so that combinational blocks would start stale.
+    It leaves output registers without a value. And in SystemVerilog a value that is given in a
+    declaration, here or in a bench, wakes no process, so combinational blocks would start stale.
+    Each of them therefore reads `powered`, which changes once at time zero and drives no logic.
     """
 
     def initialise(register: re.Match[str]) -> str:
@@ -194,5 +200,7 @@ def _mend(text: str, ports: dict[str, Wire]) -> str:
     text = re.sub(
         r"^reg ((?:signed )?\[\d+:0\] )?(\w+)(?: = (.+))?;$", initialise, text, flags=re.M
     )
-    text = re.sub(r"^always @\((?!posedge).*?\)", "always @*", text, flags=re.M)
+    text, combinational = _COMBINATIONAL.subn(r"always @*\1    if (powered) begin end\n", text)
+    if combinational:
+        text = text.replace("\nalways ", "\nreg powered; initial powered = 1;\n\nalways ", 1)
     return re.sub(r"\n{3,}", "\n\n", text).lstrip()
