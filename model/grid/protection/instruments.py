@@ -141,7 +141,7 @@ def instruments(
     cores = current_transformers(terminals, cts).values()
     probes: dict[str, Expression] = {}
     for name in (phase for core in cores for phase in phases_of(core.name)):
-        probes |= {f"i({name})": _Signal(name), f"flux({name})": _Signal(f"{name}.flux")}
+        probes |= {f"i({name})": Reading(name), f"flux({name})": Reading(f"{name}.flux")}
 
     places = {bus.name: (phases_of(bus.name), bus.base_kv) for bus in flow.grid.buses}
     places |= {name: (terminal.nodes, terminal.base.kv) for name, terminal in terminals.items()}
@@ -164,7 +164,9 @@ def named(
 
 
 @dataclass(frozen=True)
-class _Signal:
+class Reading:
+    """A probe of a signal."""
+
     name: str
 
     def __call__(self, now: Context) -> Value:
