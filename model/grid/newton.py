@@ -49,6 +49,7 @@ class Solution:
     unscheduled: Phasors
 
 
+@np.errstate(all="ignore")  # a search that runs away ends in NaN, and so in None
 def solve_balance(balance: Balance, starts: Sequence[Phasors]) -> Solution | None:
     """Searches from each start in turn, the one that best balances active power first."""
     network = _Network(balance)
@@ -75,24 +76,23 @@ def _search(balance: Balance, network: _Network, start: Phasors) -> Solution | N
         supplies += [(size + bus, size + each.bus, -share) for bus, share in each.shares.items()]
     held_rows, held_columns, shares = map(np.array, zip(*supplies, strict=True))
 
-    with np.errstate(all="ignore"):  # a search that runs away ends in NaN, and so in None
-        for _ in range(MAX_ITERATIONS):
+    for _ in range(MAX_ITERATIONS):
+        voltages = state[size:] * np.exp(1j * state[:size])
+        mismatch = network.drawn(voltages)
+        rows, columns, slopes = network.slopes(voltages)
+        kept = free[columns]
+        step = _solve_linear(
+            np.concatenate([rows[kept], held_rows]),
+            np.concatenate([columns[kept], held_columns]),
+            np.concatenate([slopes[kept], shares]),
+            -np.concatenate([mismatch.real, mismatch.imag]),
+        )
+        state[free] += step[free]
+        if not np.isfinite(state).all() or (state[size:] <= 0).any():
+            break
+        if np.abs(step[free]).max(initial=0.0) < _LAST_STEP:
             voltages = state[size:] * np.exp(1j * state[:size])
-            mismatch = network.drawn(voltages)
-            rows, columns, slopes = network.slopes(voltages)
-            kept = free[columns]
-            step = _solve_linear(
-                np.concatenate([rows[kept], held_rows]),
-                np.concatenate([columns[kept], held_columns]),
-                np.concatenate([slopes[kept], shares]),
-                -np.concatenate([mismatch.real, mismatch.imag]),
-            )
-            state[free] += step[free]
-            if not np.isfinite(state).all() or (state[size:] <= 0).any():
-                break
-            if np.abs(step[free]).max(initial=0.0) < _LAST_STEP:
-                voltages = state[size:] * np.exp(1j * state[:size])
-                return Solution(voltages, network.drawn(voltages))
+            return Solution(voltages, network.drawn(voltages))
     return None
 
 

@@ -21,6 +21,7 @@ _FIELD = re.compile(
     re.VERBOSE,
 )
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([ED][+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_LARGEST = 1e30  # so that no product of a few fields overflows
 _END_OF_FILE = "\x1a"  # DOS's mark
 
 
@@ -68,6 +69,8 @@ class Record:
             return default
         if (value := as_number(text)) is None:
             raise self.error(f"{field} must be a number, not {text!r}")
+        if abs(value) > _LARGEST:
+            raise self.error(f"{field} is out of range: {text}")
         return value
 
     def pair(self, real: str, imaginary: str) -> complex:
@@ -75,7 +78,7 @@ class Record:
 
     def positive(self, field: str, default: float) -> float:
         """Files write 0 where they mean the default."""
-        if (value := self.number(field)) < 0:
+        if (value := self.number(field)) and value < 1 / _LARGEST:
             raise self.error(f"{field} must be positive, not {value:g}")
         return value or default
 

@@ -19,7 +19,7 @@ from voltloom.program.errors import InputError, Place
 _END_OF_SECTION = re.compile(r"\s*0([\s,/]|$)")
 _END_OF_DATA = re.compile(r"\s*Q([\s,/]|$)", re.IGNORECASE)
 
-# What follows BEGIN in the comment on a section's end. Other programs than PSS/E leave out
+# What the comment on a section's end calls it and the next. Other programs than PSS/E leave out
 # sections that they have no use for, and then only this comment tells which one comes next.
 _LABELS = {
     Section.BUS: "BUS",
@@ -133,11 +133,17 @@ class _Reader:
 
     def _after(self, section: Section | None, end: Line) -> Section | None:
         order = list(self._layout)
-        label = end.text.upper().partition("BEGIN ")[2].strip()
-        for each in order:
-            if each in _LABELS and label.startswith(_LABELS[each]):
-                return each
-        return next(iter(order[order.index(section) + 1 :]), None) if section else None
+        later = order[order.index(section) + 1 :] if section else []
+        ended = self._labelled(end, "END OF")
+        if section and ended and ended in later and self.records[section]:
+            cause = f"no 0 stands between the {section.value} data and the {ended.value} data"
+            raise InputError(f"{cause} that ends here", end.place)
+        return self._labelled(end, "BEGIN") or next(iter(later), None)
+
+    def _labelled(self, end: Line, word: str) -> Section | None:
+        label = end.text.upper().partition(word)[2].strip()
+        named = (section for section, start in _LABELS.items() if label.startswith(start))
+        return next((section for section in named if section in self._layout), None)
 
     def _record(self, section: Section, line: Line) -> None:
         if section is Section.CORRECTION:
