@@ -37,6 +37,7 @@ _Names = Annotated[tuple[Name, ...], BeforeValidator(lambda x: [x] if isinstance
 class GridOptions(Table):
     """What a grid's files do not say. With `events` unset, a DYR file's toggles are played."""
 
+    reactive_limits: bool = False
     switchgear: _Names = ()
     events: tuple[Event, ...] | None = None
     breakers: Mapping[str, BreakerOptions] = {}
@@ -55,7 +56,7 @@ def grid_case(
     """The case, with a bare grid file's times and probes."""
     options = options or GridOptions()
     data = equipment.settle(grid, options.lines, options.transformers, options.loads)
-    flow = solve_power_flow(data.grid)
+    flow = solve_power_flow(data.grid, options.reactive_limits)
     layout = _layout(flow.grid, dynamics, options)
     terminals = terminals_of(flow.grid, layout.switched)
 
