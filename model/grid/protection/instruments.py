@@ -15,6 +15,7 @@ from voltloom.model.grid.powerflow import PowerFlow
 from voltloom.model.grid.protection.options import Positive
 from voltloom.model.grid.protection.phasors import starting_phasors
 from voltloom.model.grid.terminals import Kind, Terminals, phases_of
+from voltloom.model.probes import Secondary
 from voltloom.model.stamps import Stamps
 from voltloom.program.builder import StateSignal, Value
 from voltloom.program.errors import InputError, suggestion
@@ -140,8 +141,10 @@ def instruments(
     """The transformers that a study names, and their probes in secondary units."""
     cores = current_transformers(terminals, cts).values()
     probes: dict[str, Expression] = {}
-    for name in (phase for core in cores for phase in phases_of(core.name)):
-        probes |= {f"i({name})": Reading(name), f"flux({name})": Reading(f"{name}.flux")}
+    for core in cores:
+        for name in phases_of(core.name):
+            probes[f"i({name})"] = Secondary(Reading(name), core.options.ratio)
+            probes[f"flux({name})"] = Reading(f"{name}.flux")
 
     places = {bus.name: (phases_of(bus.name), bus.base_kv) for bus in flow.grid.buses}
     places |= {name: (terminal.nodes, terminal.base.kv) for name, terminal in terminals.items()}
@@ -149,7 +152,7 @@ def instruments(
         nodes, kv = places[name]
         ratio = options.ratio or 1e3 * kv / SECONDARY_VOLTS
         for phase, node in zip(phases_of(f"{name}.vt"), nodes, strict=True):
-            probes[f"v({phase})"] = _SecondaryVolts(node, ratio)
+            probes[f"v({phase})"] = Secondary(_SecondaryVolts(node, ratio), ratio)
     return list(cores), probes
 
 
