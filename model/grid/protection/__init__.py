@@ -2,7 +2,7 @@
 
 from voltloom.model.grid.protection.instruments import CtOptions, VtOptions, instruments
 from voltloom.model.grid.protection.options import ProtectionOptions, RelayOptions
-from voltloom.model.grid.protection.scheme import Protection, protect
+from voltloom.model.grid.protection.scheme import Protection, protect, relay_settings
 
 __all__ = [
     "CtOptions",
@@ -12,4 +12,5 @@ __all__ = [
     "VtOptions",
     "instruments",
     "protect",
+    "relay_settings",
 ]

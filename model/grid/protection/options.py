@@ -23,6 +23,7 @@ class RelayOptions(Table):
     generator_differential: StrictBool | None = None
     transformer_differential: StrictBool | None = None
     bus_differential: StrictBool | None = None
+    line_differential: StrictBool | None = None
     differential_amperes: Positive | None = None
     slope: Positive | None = None
     second_harmonic: Positive | None = None

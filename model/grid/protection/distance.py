@@ -1,0 +1,193 @@
+"""Three zones of mho distance protection, and the channel between a line's two relays."""
+
+from __future__ import annotations
+
+import cmath
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from voltloom.model.grid.protection.fourier import SAMPLES
+from voltloom.model.grid.protection.logic import (
+    SURE,
+    Indications,
+    every,
+    largest,
+    least,
+    pick_up,
+    timer,
+    trip,
+)
+from voltloom.model.grid.protection.meters import Meter, Phasors, voltage_square
+from voltloom.model.grid.protection.phasors import Phasor
+from voltloom.model.grid.protection.wiring import Wiring
+from voltloom.program.builder import Value
+from voltloom.program.functions import equal, gate, less, less_equal, maximum, total, unless
+from voltloom.program.turns import Turn
+
+PILOT = "pilot"
+
+PICK_UPS = [pick_up(f"zone {zone}") for zone in (1, 2, 3)]
+TRIPS = [trip(f"zone {zone}") for zone in (1, 2, 3)]
+WEAK_INFEED, COMPARISON = trip("weak-infeed logic"), trip("directional comparison")
+
+_MEMORY_SAMPLES = 2 * SAMPLES
+_FORGOTTEN = voltage_square(0.002)
+_COLLAPSED = voltage_square(0.02)
+_LOAD_VOLTAGE = voltage_square(0.7)
+_LOAD_TANGENT = 0.7
+_UNBALANCE = 0.1
+_OPEN_POLE = 0.02
+_WEAK = 1 / 3
+
+
+@dataclass(frozen=True)
+class Distance:
+    """Reaches are multiples of the line's `ohms`. `k0` is (Z0 - Z1) / 3 Z1, real and imaginary.
+
+    No loop is measured with less than `least_amperes`. `load_amperes` is the most that load can be.
+    """
+
+    kind: ClassVar[str] = "distance"
+
+    name: str
+    meter: Meter
+    ohms: float
+    load_amperes: float
+    zone1: float
+    zone2: float
+    zone3: float
+    zone2_delay: float
+    zone3_delay: float
+    k0: tuple[float, float]
+    least_amperes: float
+    pilot: bool = True
+
+
+class DistanceRelay:
+    """The body that serves these relays. `far` is the instance at the line's other end.
+
+    The polarising voltage is a memory of the positive sequence, which outlasts a fault that leaves
+    none. The negative sequence gives an unbalanced fault's direction, and its faulted phase.
+    """
+
+    def __init__(
+        self,
+        wiring: Wiring,
+        turn: Turn,
+        relays: Sequence[Distance],
+        seen: Phasors,
+        far: Value,
+        starts: Sequence[complex],
+    ) -> None:
+        self._wiring, self._turn, self._relays, self._seen = wiring, turn, relays, seen
+        self.far = far
+        real = turn.state("memory.real", (each.real for each in starts))
+        imag = turn.state("memory.imag", (each.imag for each in starts))
+        self.memory = Phasor(real, imag) + (seen.v1 - Phasor(real, imag)) * (1 / _MEMORY_SAMPLES)
+        real.next, imag.next = self.memory.real, self.memory.imag
+        self.far_memory = Phasor(real.of(far), imag.of(far))
+
+        self.on = wiring.in_service(turn, Distance.kind, (relay.name for relay in relays))
+        channel = turn.setting(PILOT, (float(relay.pilot) for relay in relays))
+        self.signals = every(self.on, channel, wiring.switch(PILOT))
+        self._least = turn.setting("least", (r.meter.share(r.least_amperes) ** 2 for r in relays))
+        self._unbalanced = less(
+            maximum(_UNBALANCE**2 * seen.i1.square, self._least), seen.i2.square
+        )
+
+        # In front, the negative sequence sees minus the source; behind, the line and more.
+        half = turn.setting("half", (r.meter.ratio(r.ohms / 2) for r in relays))
+        self._behind = every(self._unbalanced, less(half * seen.i2.square, seen.v2.dot(seen.i2)))
+
+    @property
+    def forward(self) -> Value:
+        """For an overcurrent element. With no voltage left, the fault is here on either side."""
+        seen = self._seen
+        flows_out = maximum(less(0.0, self.memory.dot(seen.i1)), less(seen.v1.square, _COLLAPSED))
+        return unless(maximum(self._unbalanced, flows_out), self._behind)
+
+    def operate(self) -> Indications:
+        turn, relays, samples = self._turn, self._relays, self._wiring.clock.samples
+        usable = every(less(_FORGOTTEN, self.memory.square), self.on)
+        usable = unless(usable, maximum(self._behind, self._is_load()))
+        loops = [self._phase_loop(), self._earth_loop()]
+        shown: Indications = {}
+        for zone in range(3):
+            key = f"zone{zone + 1}"
+            reach = turn.setting(key, (r.meter.ratio(getattr(r, key) * r.ohms) for r in relays))
+            inside = largest(every(less(v, reach * i), valid) for v, i, valid in loops)
+            count = timer(turn, f"{key}.timer", every(inside, usable)).next
+            delays = (max(samples(getattr(r, f"{key}_delay", 0.0)), SURE) for r in relays)
+            shown[PICK_UPS[zone]] = less_equal(SURE, count)
+            shown[TRIPS[zone]] = less_equal(turn.setting(f"{key}.delay", delays), count)
+        shown[WEAK_INFEED] = self._weak_infeed(shown[PICK_UPS[1]])
+        shown[COMPARISON] = self._comparison()
+        return shown
+
+    def _is_load(self) -> Value:
+        """A balanced flow at a healthy voltage and a high power factor."""
+        seen = self._seen
+        angles = [cmath.rect(1.0, relay.meter.radians) for relay in self._relays]
+        cosine = self._turn.setting("cosine", (each.real for each in angles))
+        sine = self._turn.setting("sine", (each.imag for each in angles))
+        power = Phasor(seen.v1.dot(seen.i1), seen.v1.cross(seen.i1)) * Phasor(cosine, sine)
+        is_real = less(abs(power.imag), _LOAD_TANGENT * abs(power.real))
+        return unless(every(is_real, less(_LOAD_VOLTAGE, seen.v1.square)), self._unbalanced)
+
+    def _phase_loop(self) -> tuple[Value, Value, Value]:
+        """The pair with the most current: its voltage and current along the polarising voltage."""
+        (va, vb, vc), (ia, ib, ic) = self._seen.voltages, self._seen.currents
+        currents = [ib - ic, ic - ia, ia - ib]
+        squares = [current.square for current in currents]
+        chosen = _greatest(squares)
+        polarising = _chosen(self.memory.balanced(), chosen)
+        voltage = polarising.cross(_chosen([vb - vc, vc - va, va - vb], chosen))
+        current = polarising.cross(_chosen(currents, chosen))
+        return voltage, current, every(less(0.0, current), less(3 * self._least, largest(squares)))
+
+    def _earth_loop(self) -> tuple[Value, Value, Value]:
+        """The same for the phase whose negative sequence is in line with the zero sequence.
+
+        If two phases are faulted that is the third, so the loops that would overreach are unused.
+        """
+        seen, relays = self._seen, self._relays
+        a, c, b = seen.i2.balanced()
+        chosen = _greatest([seen.i0.dot(each) for each in (a, b, c)])
+        k0 = Phasor(*(self._turn.setting(f"k0.{n}", (r.k0[n] for r in relays)) for n in (0, 1)))
+        polarising = _chosen(self.memory.balanced(), chosen)
+        voltage = polarising.dot(_chosen(seen.voltages, chosen))
+        current = polarising.dot(_chosen(seen.currents, chosen) + k0 * seen.i0)
+        enough = maximum(_UNBALANCE**2 * seen.i1.square, self._least)
+        return voltage, current, every(less(0.0, current), less(enough, seen.i0.square))
+
+    def _weak_infeed(self, in_zone2: Value) -> Value:
+        """A fault's current enters the line here, and little passes the other end."""
+        turn, own = self._turn, self._seen.largest_square
+        level = turn.state("level")
+        level.next = own
+        load = turn.setting("load", (r.meter.share(r.load_amperes) ** 2 for r in self._relays))
+        is_weak = less(level.of(self.far), least([_WEAK**2 * own, load]))
+        return less_equal(SURE, timer(turn, "weak", every(in_zone2, is_weak, self.signals)).next)
+
+    def _comparison(self) -> Value:
+        """Both ends see an unbalance in front, though its resistance may put it in no zone."""
+        seen = self._seen
+        is_whole = less(_OPEN_POLE**2 * self._least, least(seen.current_squares))
+        ahead = unless(every(self._unbalanced, is_whole, self.signals), self._behind)
+        count = timer(self._turn, "ahead", ahead)
+        return less_equal(2 * SAMPLES, least([count.next, count.of(self.far)]))
+
+
+def _greatest(scores: Sequence[Value]) -> list[Value]:
+    """1 for the highest of three, and 0 for the others."""
+    best = largest(scores)
+    first = equal(scores[0], best)
+    second = unless(equal(scores[1], best), first)
+    return [first, second, equal(first, second)]
+
+
+def _chosen(phasors: Sequence[Phasor], chosen: Sequence[Value]) -> Phasor:
+    pairs = list(zip(phasors, chosen, strict=True))
+    real = total(gate(phasor.real, is_it) for phasor, is_it in pairs)
+    return Phasor(real, total(gate(phasor.imag, is_it) for phasor, is_it in pairs))

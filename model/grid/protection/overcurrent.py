@@ -1,0 +1,54 @@
+"""Time overcurrent, phase and earth: the backup at every breaker."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from voltloom.model.grid.protection.logic import SURE, Indications, every, pick_up, trip
+from voltloom.model.grid.protection.meters import Meter, Phasors, voltage_square
+from voltloom.model.grid.protection.wiring import Wiring
+from voltloom.program.builder import Value
+from voltloom.program.functions import clamp, gate, less, less_equal, maximum, minimum
+from voltloom.program.turns import Turn
+
+_DEFINITE = 3.0
+"""From this multiple of the setting up, the time is the same. Below, it is extremely inverse."""
+
+PICK_UP, TRIP = pick_up("overcurrent"), trip("overcurrent")
+
+
+@dataclass(frozen=True)
+class Overcurrent:
+    """With its bus's voltage, the phase setting falls as far as `least_restraint` of itself."""
+
+    kind: ClassVar[str] = "overcurrent"
+
+    name: str
+    meter: Meter
+    phase_amperes: float
+    earth_amperes: float
+    overcurrent_delay: float
+    least_restraint: float = 1.0
+
+
+def time_overcurrent(
+    wiring: Wiring, turn: Turn, relays: Sequence[Overcurrent], seen: Phasors, forward: Value = 1.0
+) -> Indications:
+    """At M times a setting it trips after `overcurrent_delay` times 8 / (M^2 - 1), or after that."""
+    phase = turn.setting("phase", (r.meter.share(r.phase_amperes) ** -2 for r in relays))
+    earth = turn.setting("earth", (r.meter.share(r.earth_amperes) ** -2 for r in relays))
+    if any(relay.least_restraint < 1 for relay in relays):
+        lowest = turn.setting("least_restraint", (r.least_restraint**2 for r in relays))
+        phase = phase / clamp(seen.v1.square / voltage_square(1.0), lowest, 1.0)
+    excess = maximum(phase * seen.largest_square, earth * seen.i0.square) - 1.0
+    on = wiring.in_service(turn, Overcurrent.kind, (relay.name for relay in relays))
+    fastest = _DEFINITE**2 - 1
+    travel = turn.state("travel")
+    travel.next = gate(travel + minimum(excess, fastest), every(less(0.0, excess), forward, on))
+    times = (max(wiring.clock.samples(r.overcurrent_delay), SURE) * fastest for r in relays)
+    return {
+        PICK_UP: less_equal(SURE * fastest, travel.next),
+        TRIP: less_equal(turn.setting("overcurrent_delay", times), travel.next),
+    }
