@@ -46,7 +46,8 @@ def write_comtrade(waveforms: Waveforms, configuration: Path, data: Path) -> Non
 
     ticks = np.arange(len(time))
     samples = np.rint(waveforms.values / gains).astype(np.int64)
-    columns = [ticks + 1, ticks, samples, *(_sampled(each, time) for each in flags)]
+    columns: list[NDArray[np.integer]] = [ticks + 1, ticks, samples]
+    columns += [_sampled(each, time) for each in flags]
     row_format = ",".join(["%d"] * (2 + len(gains) + len(flags))) + "\r\n"
     with data.open("w", encoding="ascii", newline="") as file:
         for start in range(0, len(time), _BATCH_ROWS):

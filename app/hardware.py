@@ -61,7 +61,7 @@ def compile(
     check_format(format)
     if folder is not None:
         check_writable(Path(folder, MANIFEST))
-    compiled = compile_case(case, **options)
+    compiled = compile_case(case, options)
     if folder is None:
         return compiled
     if not (compiled.real_time or allow_late):
@@ -94,7 +94,7 @@ def export(
     if case is None and any(options.get(key) for key in ("step", "stop", "probes", "overrides")):
         raise InputError("a step, a stop time, probes and parameters need a case")
     check_writable(Path(folder, MANIFEST))
-    compiled = None if case is None else compile_case(case, **options)
+    compiled = None if case is None else compile_case(case, options)
     image = compiled.image if compiled else blank_image(machine_of(options))
     with show_progress("Generating Verilog", enabled=options.get("progress", False)):
         modules = verilog(image.machine, prefix.rstrip("_"))
@@ -106,9 +106,9 @@ def export(
     return compiled
 
 
-def compile_case(case: Source, **options: Unpack[CaseOptions]) -> Compiled:
+def compile_case(case: Source, options: CaseOptions, horizon_s: float | None = None) -> Compiled:
     machine, named = machine_of(options), options.get("machine")
-    prepared, sources = prepare_case(case, machine, options)
+    prepared, sources = prepare_case(case, machine, options, horizon_s)
     with show_progress("Scheduling", enabled=options.get("progress", False)) as advance:
         compiled = compile_prepared(prepared, machine, sources, advance)
     if isinstance(named, str | Path) and named not in presets():

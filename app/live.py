@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from time import perf_counter
@@ -43,11 +43,10 @@ class Simulation:
         self._summary = RunSummary(prepared.method, engine_name, 0, prepared.step_s, prepare_s, 0.0)
         self._every, self._progress = every, progress
         program = prepared.program
-        self._names = {each.name: each.name for each in (*program.states, *program.inputs)}
-        self._switchboard = Switchboard(tuple(self._names))
-        self._names |= {
-            folded(name): name for name in self._names if folded(name) not in self._names
-        }
+        names = program.names[: len(program.states) + len(program.inputs)]
+        self._switchboard = Switchboard(names)
+        self._names = {folded(name): name for name in names} | {name: name for name in names}
+        self._unknown: Collection[str] = ()
         self._recording = Recording(prepared, every)
         self._releases: dict[str, float] = {}
         self._simulate_s = 0.0
@@ -115,7 +114,10 @@ class Simulation:
 
     def read(self, name: str) -> float:
         """The present value of a probe, a parameter or a state."""
-        return self._engine.read(self._spelt(name, "; only the case's probes can be read"))
+        name = self._spelt(name, ", and it is not among the probes")
+        if name in self._unknown and self._recording.done == self._recording.began:
+            raise InputError(f"the state was saved without the probe {name}; take a step first")
+        return self._engine.read(name)
 
     def set(self, name: str, value: float) -> None:
         """Changes a parameter or a state, unless the study has a `live` list that lacks it."""
@@ -164,6 +166,7 @@ class Simulation:
         self._engine.restore(state.snapshot(self.prepared))
         self._recording = Recording(self.prepared, self._every, state.steps, state.flags)
         self._releases, self._simulate_s = dict(state.releases), 0.0
+        self._unknown = set(self.prepared.probe_states) - state.values.keys()
 
     def _run(self, end: int) -> None:
         recording = self._recording

@@ -186,8 +186,8 @@ def _mark_events(panels: Sequence[Axes], time: Floats, events: Sequence[Event]) 
         for panel in panels:
             panel.axvline(at, color=_MUTED, linewidth=0.7, linestyle=(0, (2, 3)), zorder=1)
         label = ", ".join(dict.fromkeys(_MARKED[event.what] for event in cluster))
-        above = {"xycoords": panels[0].get_xaxis_transform(), "ha": "center", "va": "bottom"}
-        panels[0].annotate(label, (at, 1), fontsize="x-small", color=_MUTED, **above)
+        top = panels[0].get_xaxis_transform()
+        panels[0].text(at, 1.01, label, transform=top, ha="center", size="x-small", color=_MUTED)
 
 
 def _time_scale(time: Floats) -> tuple[float, str]:

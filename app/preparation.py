@@ -39,23 +39,28 @@ def machine_of(options: CaseOptions) -> Machine:
 
 
 def prepare_case(
-    source: Source, machine: Machine | None, options: CaseOptions
+    source: Source, machine: Machine | None, options: CaseOptions, horizon_s: float | None = None
 ) -> tuple[Prepared, tuple[Path, ...]]:
-    """The case and its files. For a machine, the solver takes exactly the step asked for."""
+    """The case and its files. For a machine, the solver takes exactly the step asked for.
+
+    With a saved state's `horizon_s`, pilot runs choose as they did for that state.
+    """
     if unknown := options.keys() - CaseOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     step, stop, probes = options.get("step"), options.get("stop"), options.get("probes")
+    stop_s = None if stop is None else seconds(stop, "stop time")
     request = Request(
         source,
         dict(options.get("overrides") or {}),
         machine.target if machine else DEFAULT_TARGET,
         step_s=None if step is None else seconds(step, "step"),
-        stop_s=None if stop is None else seconds(stop, "stop time"),
+        stop_s=horizon_s or stop_s,
         probes=[probes] if isinstance(probes, str) else list(probes or ()) or None,
         fixed_step=machine is not None,
     )
     with show_progress("Compiling", enabled=options.get("progress", False)):
-        return prepare_cached(request)
+        prepared, files = prepare_cached(request)
+    return prepared.until(stop_s) if horizon_s else prepared, files
 
 
 def seconds(time: str | float, name: str, *, or_zero: bool = False) -> float:

@@ -20,6 +20,7 @@ class Quantity(NamedTuple):
 
 
 ON_OFF = Quantity("State")
+_POWER = Quantity("Power", "pu")
 
 _QUANTITIES = {
     "v": Quantity("Voltage", "V", prefixed=True),
@@ -28,6 +29,8 @@ _QUANTITIES = {
     "angle": Quantity("Angle", "deg"),
     "speed": Quantity("Speed", "pu"),
     "efd": Quantity("Field voltage", "pu"),
+    "pe": _POWER,
+    "pm": _POWER,
     "flux": Quantity("Core flux", "pu"),
     "closed": ON_OFF,
     "faulted": ON_OFF,

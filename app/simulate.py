@@ -71,7 +71,8 @@ def start(
     saved = None if state is None else load_state(state)
     for_hardware = options.get("machine") is not None or engine in RTL_ENGINES
     machine = machine_of(options) if for_hardware else None
-    prepared, shown = prepare_case(case, machine, options)[0], options.get("progress", False)
+    prepared, _ = prepare_case(case, machine, options, saved.horizon_s if saved else None)
+    shown = options.get("progress", False)
     with ExitStack() as stack:
         with show_progress("Compiling", enabled=shown):
             opened = stack.enter_context(_open_engine(engine, prepared.program, machine))

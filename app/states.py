@@ -35,6 +35,7 @@ class SavedState:
     title: str
     step_s: float
     steps: int
+    horizon_s: float | None
     values: Mapping[str, float]
     tables: Mapping[str, Sequence[float]]
     flags: Sequence[Sequence[int]]
@@ -57,6 +58,7 @@ class SavedState:
             title=prepared.details.title,
             step_s=prepared.step_s,
             steps=snapshot.steps,
+            horizon_s=prepared.details.horizon_s,
             values=dict(zip(program.names, scalars, strict=False)),
             tables={table.name: words.tolist() for table, words in tables},
             flags=flags,
@@ -96,11 +98,13 @@ class SavedState:
     def _require_same_case(self, prepared: Prepared) -> None:
         if self.fingerprint == prepared.fingerprint:
             return
-        if self.step_s != prepared.step_s:
+        is_same_title = self.title in ("", prepared.details.title)
+        if is_same_title and self.step_s != prepared.step_s:
             steps = f"{format_time(self.step_s)}, and this run takes {format_time(prepared.step_s)}"
-            raise InputError(f"the state was saved at a step of {steps}", self.place)
+            advice = "give both runs the same --step"
+            raise InputError(f"the state was saved at a step of {steps}; {advice}", self.place)
         whose = f"another case, {self.title!r}"
-        if not self.title or self.title == prepared.details.title:
+        if is_same_title:
             whose = "a case with other data or events, or by another version of Voltloom"
         allowed = "only probes, the stop time and live parameters may differ"
         raise InputError(f"the state was saved from {whose}; {allowed}", self.place)

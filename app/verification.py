@@ -81,7 +81,8 @@ def verify(
     for path in filter(None, (waves, junit)):
         check_writable(path)
     asked = Asked.of(steps, start, state, options.get("stop") is not None)
-    prepared, image = _program_and_image(case, image, options)
+    horizon_s = asked.state.horizon_s if asked.state else None
+    prepared, image = _program_and_image(case, image, options, horizon_s)
     shown, machine = options.get("progress", False), image.machine
     names = {"name": case_name(case), "classname": f"{machine.name}.{sim}"}
     with _reporting_divergence(prepared, junit, names), ExitStack() as stack:
@@ -117,15 +118,15 @@ def case_name(case: Source) -> str:
 
 
 def _program_and_image(
-    case: Source, image: Image | PathLike | None, options: CaseOptions
+    case: Source, image: Image | PathLike | None, options: CaseOptions, horizon_s: float | None
 ) -> tuple[Prepared, Image]:
     if image is None:
-        compiled = compile_case(case, **options)
+        compiled = compile_case(case, options, horizon_s)
         return compiled.prepared, compiled.schedule.image
     if options.get("machine") is not None:
         raise InputError("an image names its own machine; give one or the other")
     given = image if isinstance(image, Image) else read_image(Path(image))
-    return prepare_case(case, given.machine, options)[0], given
+    return prepare_case(case, given.machine, options, horizon_s)[0], given
 
 
 @contextmanager
@@ -145,11 +146,12 @@ def _reporting_divergence(
 def _plot(path: Path, prepared: Prepared, done: int, found: Verification) -> None:
     rows = slice(1 if done else 0, None)  # a saved state may be of a run with other probes
     time = multiples(prepared.step_s, done + np.arange(found.steps + 1.0))[rows]
-    values = found.reference[rows, : len(prepared.probes)], found.rtl[rows]
+    names, rtl = prepared.probes, found.rtl[rows]
+    reference = found.reference[rows, : len(names)]
     wrong, details = found.mismatch, prepared.details
     fault = f"MISMATCH in step {wrong.step}, in {wrong.signal}" if wrong else ""
-    remarks = (details.title, fault, found.events, details.ratios)
-    plot_comparison(path, time, prepared.probes, *values, *remarks)
+    title, events = details.title, found.events
+    plot_comparison(path, time, names, reference, rtl, title, fault, events, details.ratios)
 
 
 def _write_junit(

@@ -24,7 +24,6 @@ from voltloom.flow.cases import Source, dynamics_beside, locate, read_case
 from voltloom.flow.prepared import Prepared, from_plain, to_plain
 from voltloom.model.case import Case, Overrides
 from voltloom.model.circuit import Circuit
-from voltloom.program.errors import InputError
 from voltloom.program.graph import Program
 from voltloom.program.target import DEFAULT_TARGET, Target
 
@@ -56,17 +55,12 @@ def prepare_cached(request: Request) -> _Found:
     if path.suffix.lower() == ".py" or not path.is_file():  # code can read anything, a pipe once
         return _prepare(request)
     general, particular = _entry(replace(request, stop_s=None), path), _entry(request, path)
-    for entry in (particular, general):
-        if found := _recall(entry, request.stop_s if entry is general else None):
-            return found
+    if found := _recall(general, request.stop_s) or _recall(particular, request.stop_s):
+        return found
     began_ns = time.time_ns()
     with _notices() as notices:
         prepared, files = _prepare(request)
-    if (own_s := prepared.details.stop_s) and _serves(prepared, request.stop_s):
-        with suppress(InputError):  # the step may be longer than the case's own run
-            _keep(general, prepared.until(own_s), files, notices, began_ns)
-    else:
-        _keep(particular, prepared, files, notices, began_ns)
+    _keep(general if _serves(prepared, None) else particular, prepared, files, notices, began_ns)
     return prepared, files
 
 
@@ -86,9 +80,9 @@ def _prepare(request: Request) -> _Found:
 
 
 def _serves(prepared: Prepared, stop_s: float | None) -> bool:
-    """Whether the case's own program is that of a run to this time. A grid has no pilot runs."""
-    details = prepared.details
-    return stop_s is None or bool(details.frequency_hz) or stop_s <= (details.stop_s or 0.0)
+    """Whether this is the program for a run to that time, or else to the case's own."""
+    horizon_s = max(stop_s or 0.0, prepared.details.stop_s or 0.0)
+    return horizon_s > 0 and prepared.details.horizon_s in (None, horizon_s)
 
 
 def _entry(request: Request, path: Path) -> Entry:
@@ -108,7 +102,7 @@ def _recall(entry: Entry, stop_s: float | None) -> _Found | None:
         return None
     for level, notice in content["notices"]:
         logging.getLogger("voltloom").log(level, "%s", notice)
-    return prepared.until(stop_s) if stop_s else prepared, tuple(map(Path, content["files"]))
+    return prepared.until(stop_s), tuple(map(Path, content["files"]))
 
 
 def _keep(

@@ -64,7 +64,9 @@ def prepare(
     program = write_step(case, tuned.equations, solver_s, marked, solves=tuned.solves)
     words = [each for each in tuned.equations.registers if isinstance(each, Status)]
     ratios = {name: probe.ratio for name, probe in outputs.items() if isinstance(probe, Secondary)}
-    details = replace(_details(case, program), ratios=ratios)
+    piloted = refine or equations.formulas or any(mode.natural for mode in equations.modes)
+    horizon = horizon_s if piloted else None
+    details = replace(_details(case, program), ratios=ratios, horizon_s=horizon)
     ready = _starting_from(_with_outputs(program, outputs, words), details.parameters)
     return Prepared(
         optimise(ready, target),

@@ -19,7 +19,8 @@ class Details:
     """What a run needs of its `Case`. `frequency_hz` is 0 unless it starts in a steady state.
 
     `parameters` and `live` are spelt as the program spells them. `ratios` holds the transformer's
-    ratio for each probe that is in secondary units.
+    ratio for each probe that is in secondary units. `horizon_s` is how far pilot runs looked, and
+    None if the program would be the same for any stop time.
     """
 
     title: str = ""
@@ -27,6 +28,7 @@ class Details:
     frequency_hz: float = 0.0
     start_s: float = 0.0
     stop_s: float | None = None
+    horizon_s: float | None = None
     verified: Window = field(default_factory=Window)
     parameters: Mapping[str, float] = field(default_factory=dict)
     live: tuple[str, ...] | None = None
@@ -66,8 +68,10 @@ class Prepared:
         """The whole steps that fit into a time."""
         return whole_steps(time_s, self.step_s)
 
-    def until(self, stop_s: float) -> Prepared:
-        """The same program, for a run of another length."""
+    def until(self, stop_s: float | None) -> Prepared:
+        """The same program, for a run to this time, or else to the case's own if it has one."""
+        if (stop_s := stop_s or self.details.stop_s) is None:
+            return self
         return replace(self, steps=count_rows(self.step_s * self.every, stop_s) * self.every)
 
 
@@ -105,5 +109,6 @@ def from_plain(plain: dict[str, Any]) -> Prepared:
     status = tuple(
         tuple(tuple(Flag(*flag) for flag in turn) for turn in word) for word in plain["status"]
     )
-    typed = {"program": program, "probes": tuple(plain["probes"]), "status": status}
-    return Prepared(**plain | typed | {"details": Details(**details)})
+    plain = plain | {"program": program, "probes": tuple(plain["probes"]), "status": status}
+    plain["details"] = Details(**details)
+    return Prepared(**plain)

@@ -6,7 +6,6 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from copy import deepcopy
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple, Self
 
@@ -18,8 +17,8 @@ from voltloom.program.tables import Keys, entries, holds, line_of, parse_toml
 
 VERSION = 1
 MOST_LAYERS = 32
+PATH_KEYS = ("network", "dynamics")
 
-_PATH_KEYS = ("network", "dynamics")
 _QUOTED_PATH = re.compile(r'(?m)^[ \t]*(?:network|dynamics|extends)[ \t]*=[ \t]*"[^"\n]*"')
 _SEPARATOR = re.compile(r"\\\\|\\(?!u[0-9A-Fa-f]{4})")
 
@@ -55,7 +54,7 @@ class Layers:
         origin = f"--set {name}={value}"
         if keys[0] == "extends":
             raise InputError("only a study's file can say what it extends", Place(origin))
-        if isinstance(value, str) and keys[0] not in (*_PATH_KEYS, "title", "parameters"):
+        if isinstance(value, str) and keys[0] not in (*PATH_KEYS, "title", "parameters"):
             value = _typed(value)
         for key in reversed(keys):
             value = {key: value}
@@ -75,8 +74,9 @@ class Layers:
         found = [keys for keys, name in _names(self.content, ()) if name.lower() in words]
         return self.place(found[0] if len(found) == 1 else ())
 
-    def existing(self, key: str, path: Path) -> Path:
-        return _existing(path, key, self.place([key])) if not path.exists() else path
+    def file(self, key: str) -> Path:
+        """The file that `network` or `dynamics` names."""
+        return _existing(Path(self.content[key]), key, self.place([key]))
 
     def _add(self, path: Path, examples: Mapping[str, Path]) -> None:
         self.files.append(path)
@@ -89,7 +89,7 @@ class Layers:
         if content.get("version", VERSION) != VERSION:
             cause = f"this Voltloom reads studies of version {VERSION}, not {content['version']!r}"
             raise InputError(cause, Place(str(path), line_of(text, ["version"])))
-        for key in _PATH_KEYS:
+        for key in PATH_KEYS:
             if isinstance(written := content.get(key), str) and written:
                 content[key] = str(_beside(path, written))
         if isinstance(base := content.get("extends"), str):
@@ -139,19 +139,29 @@ def _typed(text: str) -> object:
 
 
 def _with_whole_names(value: Any) -> Any:
-    """TOML takes `branch6_13.to` for a table within a table, unless it is quoted."""
+    """TOML takes `branch6_13.to` or `load7.power` for a table in a table, unless it is quoted."""
     if not isinstance(value, dict):
-        return deepcopy(value)
-    table = {}
+        return value
+    table: dict[str, Any] = {}
     for key, inner in value.items():
         inner = _with_whole_names(inner)
-        if key.lower().startswith("branch") and isinstance(inner, dict):
+        if key == "parameters" and isinstance(inner, dict):
+            inner = dict(_flattened(inner))
+        elif key.lower().startswith("branch") and isinstance(inner, dict):
             ends = {f"{key}.{end}": inner.pop(end) for end in ENDS if end in inner}
             table |= ends
             if ends and not inner:
                 continue
         table[key] = inner
     return table
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def _merged(base: Any, later: Any, layer: _Layer) -> Any:

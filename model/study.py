@@ -13,11 +13,12 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from voltloom.model.case import Case, Overrides, Window
 from voltloom.model.grid.assembly import GridOptions, grid_case
+from voltloom.model.grid.equipment import LoadOptions
 from voltloom.model.grid.grid import DEFAULT_FREQUENCY_HZ, Grid
-from voltloom.model.layers import VERSION, Layers
+from voltloom.model.layers import PATH_KEYS, VERSION, Layers
 from voltloom.model.tables import Seconds
 from voltloom.model.units import parse_number
-from voltloom.program.errors import InputError, Place, is_slip
+from voltloom.program.errors import InputError, is_slip
 from voltloom.program.tables import Table, check_table
 
 GRID_SUFFIXES = (".m", ".raw")
@@ -68,7 +69,7 @@ class Study(GridOptions):
     verify: VerifyOptions = VerifyOptions()
 
 
-_GRID_KEYS = frozenset({*GridOptions.model_fields, "dynamics", "frequency", "base_kv"}) - {"live"}
+_GRID_KEYS = frozenset({*GridOptions.model_fields, "dynamics", "frequency", "base_kv"})
 
 
 def read_study(
@@ -117,11 +118,11 @@ class _Reader:
     def grid(self) -> tuple[Case, tuple[Path, ...]]:
         from voltloom.model.grid.psse.dyr import read_dyr
 
-        paths = [self._file("network"), *([self._file("dynamics")] if self.study.dynamics else [])]
+        paths = [self.layers.file(key) for key in PATH_KEYS if self.layers.content.get(key)]
         grid = self._read_grid(paths[0])
         dynamics = read_dyr(paths[1]) if self.study.dynamics else None
         with self._blaming_the_study():
-            case = grid_case(grid, dynamics, self.study)
+            case = grid_case(grid, dynamics, self._with_live_loads())
         return replace(case, parameters=self._numbers()), tuple(paths)
 
     def netlist(self) -> tuple[Case, tuple[Path, ...]]:
@@ -133,16 +134,14 @@ class _Reader:
         for key in sorted(_GRID_KEYS & self.study.model_fields_set):
             cause = f"{key}: this key is for grids, and the network is a netlist"
             raise InputError(cause, self.layers.place([key]))
-        return read_netlist(self._file("network"), self.study.parameters)
+        return read_netlist(self.layers.file("network"), self.study.parameters)
 
     def completed(self, case: Case) -> Case:
         """The network's case, with the study's times, probes and title in place of its own."""
-        study, whole = self.study, Place(str(self.layers.files[0]))
-        named = {"probes": study.probes, "live": study.live or ()}
-        places = {
-            name: at for key in named for at in [self.layers.place([key])] for name in named[key]
-        }
-        places |= {name: self.layers.place(["parameters", name]) for name in case.parameters}
+        study, place = self.study, self.layers.place
+        places = dict.fromkeys(study.probes, place(["probes"]))
+        places |= dict.fromkeys(study.live or (), place(["live"]))
+        places |= {name: place(["parameters", name]) for name in case.parameters}
         return replace(
             case,
             title=case.title if study.title is None else study.title,
@@ -151,7 +150,7 @@ class _Reader:
             probes=study.probes or case.probes,
             live=study.live,
             verified=Window(study.verify.start, study.verify.stop),
-            place=whole,
+            place=place(()),
             places={**case.places, **places},
         )
 
@@ -165,8 +164,16 @@ class _Reader:
 
         return read_raw(path, frequency_hz, base_kv)
 
-    def _file(self, key: str) -> Path:
-        return self.layers.existing(key, Path(getattr(self.study, key)))
+    def _with_live_loads(self) -> Study:
+        """A load has its parameter only if that is asked for, which naming it does."""
+        study = self.study
+        names = [*(study.live or ()), *study.parameters, *(e.set or "" for e in study.events or ())]
+        loads = {name.lower(): table for name, table in study.loads.items()}
+        for name in names:
+            if match := re.fullmatch(r"(load\w+)\.power", name.lower()):
+                table = loads.get(match[1], LoadOptions())
+                loads[match[1]] = table.model_copy(update={"live": True})
+        return study.model_copy(update={"loads": loads})
 
     def _numbers(self) -> dict[str, float]:
         numbers = {}

@@ -61,7 +61,8 @@ def check_table(
     keys = _written(content, fault["loc"], missing=fault["type"] == "missing")
     name = ".".join(map(str, keys))
     if fault["type"] == "extra_forbidden":
-        known = [key for table in _tables_at(kind, keys[:-1]) for key in table.model_fields]
+        tables = _tables_at(kind, keys[:-1])
+        known = [each.alias or key for table in tables for key, each in table.model_fields.items()]
         hint = (
             suggestion(str(keys[-1]).lower(), known) or f"; the keys there are {', '.join(known)}"
         )
