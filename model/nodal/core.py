@@ -9,6 +9,7 @@ import numpy as np
 
 from voltloom.model.forms import Choice, Formula, Mode, Symbol
 from voltloom.model.nodal.elimination import CANCELLED, Elimination, Row, SingularError
+from voltloom.model.nodal.ordering import pivot_order
 from voltloom.model.nodal.sums import Name, add, combine
 from voltloom.program.builder import Signal, Value
 from voltloom.program.formats import Floats
@@ -59,8 +60,8 @@ class Factors(NamedTuple):
 class Core:
     """Equations with changing coefficients, in a pivot order that is fixed when compiling.
 
-    The order comes from eliminating a sample of switch states side by side: all open, all closed
-    and random ones. A pivot must be sound in each.
+    A pivot must be sound in each of a sample of switch states, which are eliminated side by side:
+    all open, all closed and random ones.
     """
 
     def __init__(
@@ -71,7 +72,10 @@ class Core:
             Row({x: sampler.element(e) for x, e in each.elements.items()}, {}, each.diagonal): each
             for each in equations
         }
-        pivots = list(Elimination(rows).pivots(rows))
+        numbers = {each.diagonal: number for number, each in enumerate(equations)}
+        order = pivot_order([map(numbers.__getitem__, each.elements) for each in equations])
+        listed, elimination = list(rows), Elimination(rows)
+        pivots = [elimination.pivot(listed[number]) for number in order]
         self.columns = {pivot.column: number for number, pivot in enumerate(pivots)}
         self.known = [rows[pivot.row].known for pivot in pivots]
         self._matrix = [

@@ -98,12 +98,16 @@ class Elimination:
             if cost.get(row) != queued_cost:
                 continue
             del cost[row]
-            pivot = self._eliminate(row, self._column(row))
+            pivot = self.pivot(row)
             for other in pivot.factors:
                 if other in cost and (new := self._cost(other)) != cost[other]:
                     cost[other] = new
                     heapq.heappush(queue, (new, rank[other], other))
             yield pivot
+
+    def pivot(self, row: Row) -> Pivot:
+        """Takes this equation next."""
+        return self._eliminate(row, self._column(row))
 
     def _enter(self, row: Row, column: Symbol) -> None:
         self._users.setdefault(column, {})[row] = None

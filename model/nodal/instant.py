@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from voltloom.model.equations import Reading
-from voltloom.model.forms import Choice, Context, FormKey, Formula, Linear, Mode, Symbol
+from voltloom.model.forms import Choice, Contact, Context, FormKey, Formula, Linear, Mode, Symbol
 from voltloom.model.nodal.core import Coefficient, Factors, Slope
 from voltloom.model.nodal.elimination import SingularError
 from voltloom.model.nodal.network import Network
@@ -137,7 +137,9 @@ class Instant(Reading):
         return self._core[self.network.core.columns[name]]
 
     def _choice(self, choice: Choice) -> Value:
-        mode, _, parameter = choice
+        mode, values, parameter = choice
+        if isinstance(mode, Contact) and values == (0.0, 1.0) and not parameter:
+            return self.pieces[mode]
         scale = parameter.law(self._values.get(parameter, parameter.initial)) if parameter else 1.0
         return _chosen(self.network.values(choice), self.pieces[mode] if mode else 0.0, scale)
 
