@@ -63,8 +63,7 @@ class Layout:
             if event.fault is not None:
                 faults[self._point(event.fault, event.position)].append(event)
                 if event.position is not None:
-                    line = event.fault.removesuffix(".along")
-                    self.changes.append(Change(event.at, f"position({line})", event.position))
+                    self._move(event.fault.removesuffix(".along"), event.at, event.position)
             elif event.set is not None and event.to is not None:
                 self.changes.append(Change(event.at, event.set, event.to))
             else:
@@ -120,6 +119,12 @@ class Layout:
                 given = options[name].model_dump(exclude_unset=True)
                 chosen[terminal.name] = base.model_copy(update=given)
         return chosen
+
+    def _move(self, line: str, at_s: float, position: float) -> None:
+        """Only a single pi section has a point that can move, so a needless move is left out."""
+        name = f"position({line})"
+        if position != self.along[line] or any(change.name == name for change in self.changes):
+            self.changes.append(Change(at_s, name, position))
 
     def _operate(self, event: Event) -> None:
         times = self._parts_at if event.close is None else self._touches_at
