@@ -124,11 +124,16 @@ def _summary(compiled: Compiled) -> str:
 
     report = compiled.report()
     counts = ", ".join(f"{count:,} {kind}" for kind, count in report["operations"].items())
-    depth = compiled.machine.program_words
+    image = compiled.image
+    programs = [store for store in image.stores.values() if store.controller]
+    words, depth = max(
+        ((len(image.contents[store.name]), store.depth) for store in programs),
+        key=lambda use: use[0] / use[1],
+    )
     share = report["program_bits"] / report["uncompressed_program_bits"]
     return (
         f"{'Real time' if compiled.real_time else 'Late'}: {lateness(compiled)}\n"
         f"Operations: {counts}; they need at least {report['lower_bound_cycles']:,} cycles\n"
         f"Programs: {report['program_bits']:,} bits ({share:.0%} of a word in every cycle); the "
-        f"longest has {report['longest_program_words']:,} of {depth:,} words"
+        f"fullest has {words:,} of {depth:,} words"
     )

@@ -53,6 +53,7 @@ def _read(
 def input_controller(
     library: Library,
     layout: WordFormat,
+    depth: int,
     clk: Wire,
     timing: Timing,
     program: Write,
@@ -75,7 +76,7 @@ def input_controller(
             operand.next = fetched
 
     return (
-        _sequencer(library, layout, clk, timing, program, valid, payload),
+        _sequencer(library, layout, depth, clk, timing, program, valid, payload),
         field(payload, layout.span("source"), choice),
         field(payload, layout.span("address"), address),
         _read(clk, valid, choice, address, source, fetched),
@@ -86,12 +87,18 @@ def input_controller(
 
 @block
 def mode_controller(
-    library: Library, layout: WordFormat, clk: Wire, timing: Timing, program: Write, mode: Wire
+    library: Library,
+    layout: WordFormat,
+    depth: int,
+    clk: Wire,
+    timing: Timing,
+    program: Write,
+    mode: Wire,
 ) -> Part:
     """Gives an adder or a table its instruction, along with the operands."""
     valid, payload = bit(), like(mode)
     return (
-        _sequencer(library, layout, clk, timing, program, valid, payload),
+        _sequencer(library, layout, depth, clk, timing, program, valid, payload),
         delay(clk, payload, mode, READ_CYCLES + 1),
     )
 
@@ -100,6 +107,7 @@ def mode_controller(
 def output_controller(
     library: Library,
     layout: WordFormat,
+    depth: int,
     clk: Wire,
     timing: Timing,
     program: Write,
@@ -133,7 +141,7 @@ def output_controller(
         head.next = loaded if loading else result
 
     return (
-        _sequencer(library, layout, clk, timing, program, valid, payload),
+        _sequencer(library, layout, depth, clk, timing, program, valid, payload),
         field(payload, layout.span("action"), action),
         field(payload, layout.span("bank"), choice),
         field(payload, layout.span("position"), position),
@@ -153,6 +161,7 @@ def output_controller(
 def _sequencer(
     library: Library,
     layout: WordFormat,
+    depth: int,
     clk: Wire,
     timing: Timing,
     program: Write,
@@ -160,4 +169,6 @@ def _sequencer(
     payload: Wire,
 ) -> Part:
     wires = {"clk": clk, "timing": timing, "program": program, "valid": valid, "payload": payload}
-    return library.instance("sequencer", sequencer, "", library=library, layout=layout, **wires)
+    return library.instance(
+        "sequencer", sequencer, "", library=library, layout=layout, depth=depth, **wires
+    )

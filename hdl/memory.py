@@ -12,13 +12,13 @@ from voltloom.hdl.wires import Part, Wire
 
 
 @block
-def ram(clk: Wire, write: Write, address: Wire, data: Wire) -> Part:
+def ram(clk: Wire, write: Write, address: Wire, data: Wire, depth: int = 0) -> Part:
     """Block RAM with one port to write and one, registered, to read.
 
     It starts as the file {IMAGE, ".mem"}. A read of the word being written is undefined.
     """
     write_valid, write_address, write_data = write.valid, write.address, write.data
-    top_bit, top_word = len(data) - 1, (1 << len(address)) - 1  # noqa: F841
+    top_bit, top_word = len(data) - 1, (depth or 1 << len(address)) - 1  # noqa: F841
     words = [0] * (top_word + 1)
 
     @always(clk.posedge)

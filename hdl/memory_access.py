@@ -20,8 +20,8 @@ def _depths(machine: Machine, addresses: AddressMap) -> tuple[int, ...]:
     for index, (_, unit) in enumerate(machine.named_units):
         programs = addresses.base(Space.PROGRAMS, index, 0) >> addresses.region_shift
         data = addresses.base(Space.DATA, index, 0) >> addresses.region_shift
-        for offset in range(len(unit.controllers)):
-            depths[programs + offset] = machine.program_words
+        for offset, controller in enumerate(unit.controllers):
+            depths[programs + offset] = machine.program_depth(controller)
         for offset, name in enumerate(unit.data_memories):
             depths[data + offset] = machine.depth_of(name)
     return tuple(depths)

@@ -15,6 +15,7 @@ from voltloom.sched.isa import BLOCK_KIND_BITS, BlockKind, WordFormat
 def sequencer(
     library: Library,
     layout: WordFormat,
+    depth: int,
     clk: Wire,
     timing: Timing,
     program: Write,
@@ -78,7 +79,9 @@ def sequencer(
             ended.next = 0
 
     return (
-        library.instance("store", ram, "", clk=clk, write=program, address=address, data=code),
+        library.instance(
+            "store", ram, "", clk=clk, write=program, address=address, data=code, depth=depth
+        ),
         field(code, (layout.payload_bits, 0), fields),
         field(code, (top, layout.count_bits), new_kind),
         field(code, (layout.count_bits, 0), count),

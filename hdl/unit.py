@@ -109,12 +109,10 @@ class _Wiring:
         return self.library.instance(name, design, clk=self.clk, **ports)
 
     def _controller(self, name: str, design: Callable[..., Part], **ports: Any) -> Part:
-        layout = self._layout(name)
-        program = Write(bit(), bits(index_bits(self.machine.program_words)), bits(layout.bits))
-        self.programs[name] = program
-        return self._instance(
-            name, design, image=True, layout=layout, timing=self.timing, program=program, **ports
-        )
+        layout, depth = self._layout(name), self.machine.program_depth(self.controllers[name])
+        self.programs[name] = Write(bit(), bits(index_bits(depth)), bits(layout.bits))
+        ports |= {"timing": self.timing, "program": self.programs[name]}
+        return self._instance(name, design, image=True, layout=layout, depth=depth, **ports)
 
     def _layout(self, controller: str) -> WordFormat:
         return WordFormat.of(self.machine, self.controllers[controller])

@@ -148,6 +148,8 @@ class _Checker:
         bank, owner = self.connection(unit, controller, move.bank), controller.owner
         channel = owner if owner.startswith("station") else f"{unit}_{owner}"
         if move.action == Action.LOAD:
+            loadable = controller.reach[move.bank] in controller.loads
+            self.require_now(loadable, f"{channel} cannot load from {bank}")
             self.use((channel, "head"), unit)
             self.entered[channel, self.cycle + 1] = self.read_bank(bank, move.address)
             return

@@ -101,9 +101,9 @@ class Fabric:
         for choice, bank_name in enumerate(controller.reach):
             bank = self._place(prefix, bank_name)
             read, write = self._resource("read", bank, None), self._resource("write", bank)
-            for link in (
-                Link(channel, bank, name, choice, mover, write, None),
-                Link(bank, channel, name, choice, mover, read, head),
-            ):
+            links = [Link(channel, bank, name, choice, mover, write, None)]
+            if bank_name in controller.loads:
+                links.append(Link(bank, channel, name, choice, mover, read, head))
+            for link in links:
                 self.links_from[link.source].append(link)
                 self.links_to[link.target].append(link)

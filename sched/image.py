@@ -46,7 +46,7 @@ def stores(machine: Machine) -> dict[str, Store]:
     addresses, found = AddressMap.of(machine), []
     for index, (prefix, unit) in enumerate(machine.named_units):
         for offset, each in enumerate(unit.controllers):
-            shape = WordFormat.of(machine, each).bits, machine.program_words
+            shape = WordFormat.of(machine, each).bits, machine.program_depth(each)
             base = addresses.base(Space.PROGRAMS, index, offset)
             found.append(Store(f"{prefix}_{each.name}", Space.PROGRAMS, *shape, base, each))
         for offset, name in enumerate(unit.data_memories):

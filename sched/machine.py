@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -34,7 +34,8 @@ def _power_of_two(value: int) -> int:
     return value
 
 
-Depth = Annotated[int, Field(ge=2, le=1 << 16), AfterValidator(_power_of_two)]
+Words = Annotated[int, Field(ge=2, le=1 << 16)]
+Depth = Annotated[Words, AfterValidator(_power_of_two)]
 Length = Annotated[int, Field(ge=2, le=256), AfterValidator(_power_of_two)]
 Connections = Annotated[tuple[str, ...], Field(min_length=1, max_length=32)]
 
@@ -47,27 +48,66 @@ class Role(Enum):
     MODE = auto()  # what an adder or a table does
 
 
+class ProgramWords(Table):
+    """The depth of a controller's program, for each role. One number stands for all three."""
+
+    input: Words
+    output: Words
+    mode: Words
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spread(cls, given: Any) -> Any:
+        return dict.fromkeys(cls.model_fields, given) if isinstance(given, int) else given
+
+    def of(self, role: Role) -> int:
+        words: int = getattr(self, role.name.lower())
+        return words
+
+
 class Controller(NamedTuple):
-    """A controller of a unit. `owner` is an operator or a station; `reach` is its multiplexer."""
+    """A controller of a unit. `owner` is an operator or a station; `reach` is its multiplexer.
+
+    An output controller stores to all of its reach, and loads from those banks that are in `loads`.
+    """
 
     name: str
     role: Role
     owner: str
     reach: tuple[str, ...] = ()
     tap: int = 0
+    loads: tuple[str, ...] = ()
+    program_words: ProgramWords | None = None  # in place of the machine's
 
 
 class Operator(Table):
-    """An operator: the banks and channels that each input reads, and the banks of its output."""
+    """An operator: the banks and channels that each input reads, and the banks of its output.
+
+    `loads` narrows the banks that the output can load from, which are otherwise all of them.
+    """
 
     name: Annotated[str, Field(pattern=r"^(add|mul|div|table)[0-9]{1,3}$")]
     a: Connections
     b: Connections
     banks: Connections
+    loads: tuple[str, ...] | None = None
+    program_words: ProgramWords | None = None
 
     @property
     def kind(self) -> OperatorKind:
         return Machine.kind_of(self.name)
+
+    def controllers(self, index: int) -> list[Controller]:
+        """The controllers of this operator, which is number `index` of its unit."""
+        name, loads = self.name, self.banks if self.loads is None else self.loads
+        found = [
+            Controller(f"{name}_a", Role.INPUT, name, self.a, tap=2 * index),
+            Controller(f"{name}_b", Role.INPUT, name, self.b, tap=2 * index + 1),
+            Controller(f"{name}_out", Role.OUTPUT, name, self.banks, loads=loads),
+        ]
+        if self.kind in (OperatorKind.ADD, OperatorKind.TABLE):
+            found.append(Controller(f"{name}_mode", Role.MODE, name))
+        return [each._replace(program_words=self.program_words) for each in found]
 
 
 class Unit(Table):
@@ -96,15 +136,10 @@ class Unit(Table):
         """Every controller, in the order of their programs' addresses."""
         found = []
         for index, each in enumerate(self.operators):
-            found += [
-                Controller(f"{each.name}_a", Role.INPUT, each.name, each.a, tap=2 * index),
-                Controller(f"{each.name}_b", Role.INPUT, each.name, each.b, tap=2 * index + 1),
-                Controller(f"{each.name}_out", Role.OUTPUT, each.name, each.banks),
-            ]
-            if each.kind in (OperatorKind.ADD, OperatorKind.TABLE):
-                found.append(Controller(f"{each.name}_mode", Role.MODE, each.name))
+            found += each.controllers(index)
         for index, banks in enumerate(self.stations):
-            found.append(Controller(f"station{index}_out", Role.OUTPUT, f"station{index}", banks))
+            name = f"station{index}"
+            found.append(Controller(f"{name}_out", Role.OUTPUT, name, banks, loads=banks))
         return tuple(found)
 
     @model_validator(mode="after")
@@ -120,6 +155,8 @@ class Unit(Table):
                     raise ValueError(f"{controller.name} cannot connect to {name!r}{hint}")
             if len(set(controller.reach)) < len(controller.reach):
                 raise ValueError(f"{controller.name} lists a connection twice")
+            if stray := [name for name in controller.loads if name not in controller.reach]:
+                raise ValueError(f"{controller.owner} loads {stray[0]!r}, which its `banks` lack")
         return self
 
 
@@ -139,7 +176,7 @@ class Machine(Table):
     number_format: NumberFormat
     clock_mhz: Annotated[float, Field(gt=0, le=2000)]
     clock_basis: Literal["routed", "assumed"] = "assumed"
-    program_words: Depth
+    program_words: ProgramWords
     bank_words: Depth
     table_words: Depth
     channel_length: Length
@@ -178,6 +215,17 @@ class Machine(Table):
         """The depth of a bank or a table."""
         return self.bank_words if memory.startswith("bank") else self.table_words
 
+    def program_depth(self, controller: Controller) -> int:
+        return (controller.program_words or self.program_words).of(controller.role)
+
+    def most_operations(self, kind: OperatorKind) -> int:
+        """A word of program for each: all that a step can count on, for operators of a kind."""
+        operators = [each for _, unit in self.named_units for each in unit.operators]
+        depths = (
+            each.program_words or self.program_words for each in operators if each.kind is kind
+        )
+        return sum(depth.input for depth in depths)
+
     def tap_of(self, controller: Controller) -> int:
         """The tap on which an input controller reads channels. A tap serves one value a cycle."""
         return controller.tap % self.channel_taps
@@ -198,18 +246,25 @@ class Machine(Table):
     def _check_paths(self) -> Self:
         if any(len(unit.stations) != self.stations for unit in self.units):
             raise ValueError("every unit must list the same number of stations")
-        groups: list[set[str]] = []
+        moves, banks = set(), set()
         for prefix, unit in self.named_units:
-            groups += [{f"{prefix}_{bank}"} for bank in unit.bank_names]
-            groups += [{f"{prefix}_{bank}" for bank in each.banks} for each in unit.operators]
-            for index, banks in enumerate(unit.stations):
-                groups.append({f"station{index}", *(f"{prefix}_{bank}" for bank in banks)})
-        reached = {"u0_bank0"}
-        while joined := [group for group in groups if group & reached and group - reached]:
-            reached.update(*joined)
-        if apart := sorted(set().union(*groups) - reached):
-            raise ValueError(f"no output controller or station leads from u0_bank0 to {apart[-1]}")
+            banks |= {f"{prefix}_{bank}" for bank in unit.bank_names}
+            for each in (each for each in unit.controllers if each.role is Role.OUTPUT):
+                channel = each.owner if "station" in each.owner else f"{prefix}_{each.owner}"
+                moves |= {(f"{prefix}_{bank}", channel) for bank in each.loads}
+                moves |= {(channel, f"{prefix}_{bank}") for bank in each.reach}
+        ways = {"from u0_bank0 to": moves, "to u0_bank0 from": {move[::-1] for move in moves}}
+        for way, steps in ways.items():
+            if apart := banks - _reached("u0_bank0", steps):
+                raise ValueError(f"no output controller or station leads {way} {max(apart)}")
         return self
+
+
+def _reached(start: str, steps: set[tuple[str, str]]) -> set[str]:
+    reached = {start}
+    while further := {end for begin, end in steps if begin in reached} - reached:
+        reached |= further
+    return reached
 
 
 def presets() -> tuple[str, ...]:

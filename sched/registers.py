@@ -63,7 +63,8 @@ class AddressMap:
     @classmethod
     def of(cls, machine: Machine) -> AddressMap:
         most = max(max(len(unit.controllers), len(unit.data_memories)) for unit in machine.units)
-        deepest = max(machine.program_words, machine.bank_words, machine.table_words)
+        programs = (machine.program_depth(c) for unit in machine.units for c in unit.controllers)
+        deepest = max(machine.bank_words, machine.table_words, *programs)
         return cls(index_bits(len(machine.named_units)), index_bits(most), index_bits(deepest))
 
     @property

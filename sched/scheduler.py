@@ -81,7 +81,7 @@ def schedule(
 
 def _refuse_hopeless(graph: TaskGraph, machine: Machine) -> None:
     for pool in machine.target.pools:
-        count, most = graph.counts[pool.kind], pool.operators * machine.program_words
+        count, most = graph.counts[pool.kind], machine.most_operations(pool.kind)
         if count and not most:
             raise InputError(f"machine {machine.name} has no {pool.kind} operator; this needs one")
         if count > most:
