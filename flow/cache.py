@@ -28,7 +28,7 @@ from voltloom.program.graph import Program
 from voltloom.program.target import DEFAULT_TARGET, Target
 
 _OWN_PACKAGES = ("voltloom.program", "voltloom.model", "voltloom.engines", "voltloom.flow")
-_LIBRARIES = ("numpy", "scipy", "pypower")
+_LIBRARIES = ("numpy", "scipy")
 
 _Found = tuple[Prepared, tuple[Path, ...]]
 _Notices = list[tuple[int, str]]

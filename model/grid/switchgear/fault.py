@@ -14,17 +14,18 @@ from voltloom.model.stamps import Stamps
 from voltloom.model.status import Flag
 from voltloom.program.builder import Value
 from voltloom.program.elementary import absolute
-from voltloom.program.functions import gate, less, maximum, total, unless
+from voltloom.program.functions import gate, less, maximum, select, total, unless
 
 AT_ONCE = -1.0
 """The inception angle of a fault that waits for none."""
 
-_LONGEST_CYCLE_DEGREES = 400.0  # on a dead bus the angle goes round by itself
-
 
 @dataclass(frozen=True)
 class PointOnWave(Component):
-    """Keeps, as the signal of its own name, the degrees since a voltage rose through zero."""
+    """Keeps, as the signal of its own name, the degrees since a voltage rose through zero.
+
+    It counts at the grid's frequency between those instants, and so goes round on a dead bus too.
+    """
 
     node: str
     base: Base
@@ -36,11 +37,12 @@ class PointOnWave(Component):
     def _count(self, now: Scope, phasor: complex) -> None:
         start = (math.degrees(cmath.phase(phasor)) + 90) % 360
         stride = 360 * self.base.hz * now.step_s
-        degrees = now.step.state(self.name, start - stride / 2)
+        degrees = now.step.state(self.name, (start + stride) % 360)
         was_positive = now.step.state(f"{self.name}.positive", float(0 < start < 180))
         was_positive.next = less(0.0, now.v(self.node))
-        anew = less(was_positive, was_positive.next) + less(_LONGEST_CYCLE_DEGREES, degrees)
-        degrees.next = unless(degrees + stride, anew)
+        counted = degrees + stride - gate(360.0, less(360 - stride, degrees))
+        # The zero was half a step ago, on average, and the next step is the one that reads this.
+        degrees.next = select(less(was_positive, was_positive.next), 1.5 * stride, counted)
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class FaultPoint(Component):
         now.assign(earth, maximum(wanted, gate(now.signal(earth), total(arcs))))
 
     def _inception(self, now: Scope) -> Value:
-        """The angle is a step old, and a contact acts half a step late: hence the long reach."""
+        """1 from a step before the angle, since a contact acts from the middle of the next."""
         degrees = now.step.parameter(f"inception({self.point})", AT_ONCE)
-        reach = 2.5 * 360 * self.base.hz * now.step_s
+        reach = 360 * self.base.hz * now.step_s
         return maximum(less(absolute(now.signal(self.wave) - degrees), reach), less(degrees, 0.0))
