@@ -21,7 +21,17 @@ import numpy as np
 from voltloom.model.case import Case
 from voltloom.model.changes import TimedBuilder
 from voltloom.model.equations import Equations
-from voltloom.model.forms import Expression, Formula, Held, Linear, Mode, Register, Source, Store
+from voltloom.model.forms import (
+    Contact,
+    Expression,
+    Formula,
+    Held,
+    Linear,
+    Mode,
+    Register,
+    Source,
+    Store,
+)
 from voltloom.model.nodal.delays import Ring
 from voltloom.model.nodal.instant import Instant, guesses_from
 from voltloom.model.nodal.network import Network
@@ -221,6 +231,8 @@ class _Writer:
         held = bends if any(mode.natural for mode in self.pieces) else {}
         coming = bends.values() if led or held else ()
         pairs = [_openness(mode, now.pieces[mode], old) for mode, old in self.pieces.items()]
+        contacts = [mode for mode in self.pieces if isinstance(mode, Contact)]
+        pairs += [self._and_before(each.name) for each in (*contacts, *self.equations.parameters)]
         kinks = [self._kinks(f, now) for f in self.equations.formulas if f in self.drivers]
         jolted = add([_any_differ(pairs), self._bent(bends), *coming, *kinks])
         change = {store: now.value(name) for store, name in self.network.change.items()}
@@ -235,6 +247,13 @@ class _Writer:
             later = ahead if store in led else usual
             rest = select(jolted, later.value(self.network.change[store]), change[store])
             history.next = present[store] + 0.5 * rest
+
+    def _and_before(self, name: str) -> tuple[Value, Value]:
+        """A contact or a parameter, and what it was in the step before."""
+        value = self.step.named(name)
+        before = self.step.state(f"{name}.before", self.step.initial_value(value))
+        before.next = value
+        return value, before
 
     def _led_stores(self, cornered: Collection[Source]) -> set[Store]:
         """The stores whose histories must turn a corner with the source, before it is reached.
