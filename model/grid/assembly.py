@@ -66,7 +66,7 @@ def grid_case(
     relays = protection.Protection([], {}, {}, {})
     if options.protection is not None:
         relays = protection.protect(
-            flow, data, terminals, dynamics, options.cts, options.vts, options.protection
+            flow, data, terminals, dynamics, options.cts, options.protection, options.generators
         )
     beside, gear = layout.components(terminals, options.breakers, relays.trips, relays.closes)
     flags = {signal: flag for each in gear for signal, flag in each.flags.items()}

@@ -22,7 +22,7 @@ from voltloom.model.grid.protection.meters import Meter, Phasors, voltage_square
 from voltloom.model.grid.protection.phasors import Phasor
 from voltloom.model.grid.protection.wiring import Wiring
 from voltloom.program.builder import Value
-from voltloom.program.functions import equal, gate, less, less_equal, maximum, total, unless
+from voltloom.program.functions import clamp, equal, gate, less, less_equal, maximum, total, unless
 from voltloom.program.turns import Turn
 
 PILOT = "pilot"
@@ -36,6 +36,8 @@ _FORGOTTEN = voltage_square(0.002)
 _COLLAPSED = voltage_square(0.02)
 _LOAD_VOLTAGE = voltage_square(0.7)
 _LOAD_TANGENT = 0.7
+_FEEDING_TANGENT = 1.5
+_AGREED = 2 * SAMPLES  # longer than any mix of two states that a window can hold
 _UNBALANCE = 0.1
 _OPEN_POLE = 0.02
 _WEAK = 1 / 3
@@ -109,8 +111,11 @@ class DistanceRelay:
 
     def operate(self) -> Indications:
         turn, relays, samples = self._turn, self._relays, self._wiring.clock.samples
-        usable = every(less(_FORGOTTEN, self.memory.square), self.on)
-        usable = unless(usable, maximum(self._behind, self._is_load()))
+        power = self._power()
+        is_healthy = less(_LOAD_VOLTAGE, self._seen.v1.square)
+        is_load = every(less(abs(power.imag), _LOAD_TANGENT * abs(power.real)), is_healthy)
+        blocks = [self._behind, self._was_behind(is_healthy), unless(is_load, self._unbalanced)]
+        usable = unless(every(less(_FORGOTTEN, self.memory.square), self.on), largest(blocks))
         loops = [self._phase_loop(), self._earth_loop()]
         shown: Indications = {}
         for zone in range(3):
@@ -121,19 +126,23 @@ class DistanceRelay:
             delays = (max(samples(getattr(r, f"{key}_delay", 0.0)), SURE) for r in relays)
             shown[PICK_UPS[zone]] = less_equal(SURE, count)
             shown[TRIPS[zone]] = less_equal(turn.setting(f"{key}.delay", delays), count)
-        shown[WEAK_INFEED] = self._weak_infeed(shown[PICK_UPS[1]])
-        shown[COMPARISON] = self._comparison()
-        return shown
+        return shown | self._pilot(shown[PICK_UPS[1]], power)
 
-    def _is_load(self) -> Value:
-        """A balanced flow at a healthy voltage and a high power factor."""
-        seen = self._seen
+    def _power(self) -> Phasor:
+        """Of the positive sequence, into the line."""
         angles = [cmath.rect(1.0, relay.meter.radians) for relay in self._relays]
         cosine = self._turn.setting("cosine", (each.real for each in angles))
         sine = self._turn.setting("sine", (each.imag for each in angles))
-        power = Phasor(seen.v1.dot(seen.i1), seen.v1.cross(seen.i1)) * Phasor(cosine, sine)
-        is_real = less(abs(power.imag), _LOAD_TANGENT * abs(power.real))
-        return unless(every(is_real, less(_LOAD_VOLTAGE, seen.v1.square)), self._unbalanced)
+        v1, i1 = self._seen.v1, self._seen.i1
+        return Phasor(v1.dot(i1), v1.cross(i1)) * Phasor(cosine, sine)
+
+    def _was_behind(self, is_healthy: Value) -> Value:
+        """For a while after a fault behind. As it is cleared, phasors may point anywhere."""
+        flows_in = unless(less(self.memory.dot(self._seen.i1), 0.0), is_healthy)
+        is_behind = maximum(self._behind, unless(flows_in, self._unbalanced))
+        count = self._turn.state("behind")
+        count.next = clamp(count + (2.0 * is_behind - 1.0), 0.0, SURE + 2 * SAMPLES)
+        return less(SURE, count.next)
 
     def _phase_loop(self) -> tuple[Value, Value, Value]:
         """The pair with the most current: its voltage and current along the polarising voltage."""
@@ -161,22 +170,33 @@ class DistanceRelay:
         enough = maximum(_UNBALANCE**2 * seen.i1.square, self._least)
         return voltage, current, every(less(0.0, current), less(enough, seen.i0.square))
 
-    def _weak_infeed(self, in_zone2: Value) -> Value:
-        """A fault's current enters the line here, and little passes the other end."""
-        turn, own = self._turn, self._seen.largest_square
-        level = turn.state("level")
-        level.next = own
-        load = turn.setting("load", (r.meter.share(r.load_amperes) ** 2 for r in self._relays))
-        is_weak = less(level.of(self.far), least([_WEAK**2 * own, load]))
-        return less_equal(SURE, timer(turn, "weak", every(in_zone2, is_weak, self.signals)).next)
-
-    def _comparison(self) -> Value:
-        """Both ends see an unbalance in front, though its resistance may put it in no zone."""
+    def _pilot(self, in_zone2: Value, power: Phasor) -> Indications:
+        """Faults that both ends agree are on the line, though zone 1 reaches them from neither."""
         seen = self._seen
         is_whole = less(_OPEN_POLE**2 * self._least, least(seen.current_squares))
-        ahead = unless(every(self._unbalanced, is_whole, self.signals), self._behind)
-        count = timer(self._turn, "ahead", ahead)
-        return less_equal(2 * SAMPLES, least([count.next, count.of(self.far)]))
+        unbalance_ahead = unless(every(self._unbalanced, is_whole), self._behind)
+        has_current = less(3**2 * self._least, seen.i1.square)
+        feeds = every(less(abs(power.imag), _FEEDING_TANGENT * power.real), has_current)
+        agreed = largest(
+            [self._at_both_ends("ahead", unbalance_ahead), self._at_both_ends("feeds", feeds)]
+        )
+        weak_for = self._far_end_is_weak()
+        unreached = every(less_equal(_AGREED, weak_for), maximum(unbalance_ahead, feeds))
+        weak = maximum(every(less_equal(SURE, weak_for), in_zone2), unreached)
+        return {WEAK_INFEED: weak, COMPARISON: less_equal(_AGREED, agreed)}
+
+    def _at_both_ends(self, name: str, condition: Value) -> Value:
+        """The samples in a row for which it has held."""
+        count = timer(self._turn, name, every(condition, self.signals))
+        return least([count.next, count.of(self.far)])
+
+    def _far_end_is_weak(self) -> Value:
+        """The samples in a row for which little of the current here has passed the other end."""
+        turn, level = self._turn, self._turn.state("level")
+        level.next = self._seen.largest_square
+        load = turn.setting("load", (r.meter.share(r.load_amperes) ** 2 for r in self._relays))
+        is_weak = less(level.of(self.far), least([_WEAK**2 * level.next, load]))
+        return timer(turn, "weak", every(is_weak, less(self._least, level.next), self.signals)).next
 
 
 def _greatest(scores: Sequence[Value]) -> list[Value]:

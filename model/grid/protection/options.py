@@ -42,6 +42,8 @@ class RelayOptions(Table):
     phase_amperes: Positive | None = None
     earth_amperes: Positive | None = None
     overcurrent_delay: Seconds | None = None
+    high_set_amperes: Positive | None = None
+    high_set_delay: Seconds | None = None
 
     reclose: StrictBool | None = None
     dead_time: Seconds | None = None

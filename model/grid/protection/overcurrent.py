@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from voltloom.model.grid.protection.logic import SURE, Indications, every, pick_up, trip
+from voltloom.model.grid.protection.logic import SURE, Indications, every, pick_up, timer, trip
 from voltloom.model.grid.protection.meters import Meter, Phasors, voltage_square
 from voltloom.model.grid.protection.wiring import Wiring
 from voltloom.program.builder import Value
@@ -17,6 +17,7 @@ _DEFINITE = 3.0
 """From this multiple of the setting up, the time is the same. Below, it is extremely inverse."""
 
 PICK_UP, TRIP = pick_up("overcurrent"), trip("overcurrent")
+HIGH_SET = trip("high-set overcurrent")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Overcurrent:
     phase_amperes: float
     earth_amperes: float
     overcurrent_delay: float
+    high_set_amperes: float
+    high_set_delay: float
     least_restraint: float = 1.0
 
 
@@ -48,7 +51,15 @@ def time_overcurrent(
     travel = turn.state("travel")
     travel.next = gate(travel + minimum(excess, fastest), every(less(0.0, excess), forward, on))
     times = (max(wiring.clock.samples(r.overcurrent_delay), SURE) * fastest for r in relays)
+    high = turn.setting("high_set", (r.meter.share(r.high_set_amperes) ** 2 for r in relays))
+    count = timer(turn, "high_set.timer", every(less(high, seen.largest_square), forward, on))
+    delays = (max(wiring.clock.samples(relay.high_set_delay), SURE) for relay in relays)
     return {
+        HIGH_SET: less_equal(turn.setting("high_set_delay", delays), count.next),
         PICK_UP: less_equal(SURE * fastest, travel.next),
         TRIP: less_equal(turn.setting("overcurrent_delay", times), travel.next),
     }
+
+
+def trips(shown: Indications) -> Value:
+    return maximum(shown[TRIP], shown[HIGH_SET])

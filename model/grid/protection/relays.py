@@ -25,7 +25,7 @@ from voltloom.program.functions import gate, less, maximum, unless
 from voltloom.program.turns import Cell, Turn
 
 _TRANSFER = ("transfer trip", "transfer trip received", None)
-_BACKUP_FLAGS = [overcurrent.PICK_UP, overcurrent.TRIP]
+_BACKUP_FLAGS = [overcurrent.PICK_UP, overcurrent.TRIP, overcurrent.HIGH_SET]
 _LINE_FLAGS = [
     *distance.PICK_UPS,
     *distance.TRIPS,
@@ -100,7 +100,7 @@ class Relays(Component):
         for turn in rota:
             shown = time_overcurrent(wiring, turn, relays, meters.read(turn))
             trip = turn.state("trip")
-            trip.next = maximum(shown[overcurrent.TRIP], bus_trips.of(self._bus(turn, relays)))
+            trip.next = maximum(overcurrent.trips(shown), bus_trips.of(self._bus(turn, relays)))
             self._rest.show(wiring.now, turn, shown)
         return {relay.name: trip.of(k) for k, relay in enumerate(relays)}
 
@@ -144,6 +144,6 @@ def _tripping(
     sent.next = gate(maximum(fast, 2.0 * final), relay.signals)
     received = gate(sent.of(relay.far), relay.signals)
     shown[_TRANSFER] = less(0.0, received)
-    slow = largest([final, zone3, shown[overcurrent.TRIP], by_bus])
+    slow = largest([final, zone3, overcurrent.trips(shown), by_bus])
     tripped = largest([fast, slow, shown[_TRANSFER]])
     return tripped, largest([slow, less(1.0, received), unless(tripped, has_shot)])

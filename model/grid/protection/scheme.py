@@ -12,13 +12,12 @@ from voltloom.model.case import Case
 from voltloom.model.circuit import Circuit, Component
 from voltloom.model.forms import Expression
 from voltloom.model.grid.equipment import EquipmentData
-from voltloom.model.grid.machines import stators
+from voltloom.model.grid.machines import GeneratorOptions, stators
 from voltloom.model.grid.powerflow import PowerFlow
 from voltloom.model.grid.protection.distance import PILOT
 from voltloom.model.grid.protection.instruments import (
     CtOptions,
     Reading,
-    VtOptions,
     current_transformers,
     named,
     neutral_end,
@@ -50,18 +49,16 @@ def protect(
     terminals: Terminals,
     dynamics: Dynamics | None,
     cts: Mapping[str, CtOptions],
-    vts: Mapping[str, VtOptions],
     options: ProtectionOptions,
+    generators: Mapping[str, GeneratorOptions] | None = None,
 ) -> Protection:
-    """Relays for every breaker. They must follow the `instruments` in the circuit.
-
-    A voltage transformer is ideal, so `vts` makes no difference to a relay.
-    """
-    derived = derive_settings(flow, data, terminals, stators(flow, dynamics))
+    """Relays for every breaker. They must follow the `instruments` in the circuit."""
+    derived = derive_settings(flow, data, terminals, stators(flow, dynamics, generators))
     study = _Study(options, derived, terminals)
     settings = Settings(*(list(map(study.changed, each)) for each in vars(derived).values()))
     cores = current_transformers(terminals, cts)
-    signs = {relay.name: 1.0 for relay in settings.distances}
+    # In the order of their relays, which then need no table to find them.
+    signs = {relay.name: 1.0 for relay in (*settings.distances, *settings.backups)}
     signs |= {name: terminal.inward for name, terminal in terminals.items()}
     signs |= {neutral_end(n): 1.0 for n, at in terminals.items() if at.kind is Kind.GENERATOR}
     sensors = [Sensor(name, sign, cores.get(name)) for name, sign in signs.items()]

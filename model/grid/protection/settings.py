@@ -37,6 +37,7 @@ _SHORTEST = 0.02
 
 _OVERLOAD = 1.5
 _EARTH = 0.3
+_HIGH_SET = 1.3
 _LOAD_VOLTAGE, _LOAD_RADIANS = 0.85, math.radians(30)
 _BACKUP_RADIANS = math.radians(85)
 _OVERCURRENT_DELAYS = {Kind.LINE: 0.5, Kind.TRANSFORMER: 0.7, Kind.GENERATOR: 0.9}
@@ -65,7 +66,8 @@ def derive_settings(
 ) -> Settings:
     engineer = _Engineer(flow, data, terminals, stators)
     ends = [at for at in terminals.values() if engineer.has_distance(at)]
-    others = [t for t in terminals.values() if t.kind is not Kind.LOAD and t not in set(ends)]
+    breakers = (at for at in terminals.values() if at.kind is not Kind.LOAD)
+    others = [at for at in breakers if not engineer.has_distance(at)]
     return Settings(
         list(engineer.differentials()),
         [engineer.distance(at) for at in ends],
@@ -158,12 +160,15 @@ class _Engineer:
         )
 
     def overcurrent(self, at: Terminal) -> Overcurrent:
+        through = self._survey.through[at.name]
         return Overcurrent(
             at.name,
             self._meter(at),
             phase_amperes=_amperes(at, self._least(at, _OVERLOAD)),
             earth_amperes=_amperes(at, self._least(at, _EARTH)),
             overcurrent_delay=_OVERCURRENT_DELAYS[at.kind],
+            high_set_amperes=_amperes(at, max(_HIGH_SET * through, 2 * self._least(at, _OVERLOAD))),
+            high_set_delay=0.15,
             least_restraint=0.25 if at.kind is Kind.GENERATOR else 1.0,
         )
 
