@@ -27,7 +27,7 @@ _BATCH_ROWS = 4096
 
 def write_comtrade(waveforms: Waveforms, configuration: Path, data: Path) -> None:
     """Writes the `.cfg` and `.dat` files. Each analogue channel's peak is its full scale."""
-    time, flags = waveforms.time, _of_active_devices(waveforms.indications)
+    time, flags = waveforms.time, _active(waveforms.indications)
     peaks = np.abs(waveforms.values).max(axis=0, initial=0.0)
     gains = [float(f"{peak / (FULL_SCALE - 1):.9g}") or 1.0 for peak in peaks]
     interval_s = (time[-1] - time[0]) / (len(time) - 1) if len(time) > 1 else 1.0
@@ -73,12 +73,12 @@ def _component_and_phase(subject: str) -> tuple[str, str]:
     return (match[1], match[2].upper()) if match else (subject, "")
 
 
-def _of_active_devices(indications: tuple[Indication, ...]) -> list[Indication]:
-    """With a flag that changed come the others of its device: that they did not is news too."""
-    devices = [_component_and_phase(each.flag.device)[0] for each in indications]
-    pairs = list(zip(devices, indications, strict=True))
-    active = {device for device, each in pairs if each.changes_s or each.first != each.flag.initial}
-    return [each for device, each in pairs if device in active]
+def _active(indications: tuple[Indication, ...]) -> list[Indication]:
+    """Each flag that left its normal state, with its other phases: a pole that stayed is news."""
+    kinds = [(_component_and_phase(flag.device)[0], flag.name) for flag, _, _ in indications]
+    pairs = list(zip(kinds, indications, strict=True))
+    active = {kind for kind, each in pairs if each.changes_s or each.first != each.flag.initial}
+    return [each for kind, each in pairs if kind in active]
 
 
 def _sampled(indication: Indication, time: Floats) -> NDArray[np.uint8]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -14,7 +15,8 @@ from voltloom.quantities import multiples
 
 Integers: TypeAlias = NDArray[np.int64]
 
-_TABLE_ROWS = 40
+_TABLE_ROWS = 64
+_IDLE = -1  # the slot of a turn past a word's last
 
 
 class Event(NamedTuple):
@@ -35,8 +37,7 @@ class Indication(NamedTuple):
 
 class _Change(NamedTuple):
     step: int
-    word: int
-    turn: int
+    slot: int
     bit: int
     value: bool
 
@@ -44,42 +45,42 @@ class _Change(NamedTuple):
 class EventLog:
     """Follows the status words of every step. Python sees only those in which a flag changed.
 
-    `flags` says how each turn of each word stands, as `EventLog.flags` gave it.
+    Each turn of each word has a slot. `flags` gives the bits of each, as `EventLog.flags` did.
     """
 
     def __init__(
-        self, status: Sequence[Turns], step_s: float, flags: Sequence[Sequence[int]] | None = None
+        self, status: Sequence[Turns], step_s: float, flags: Sequence[int] | None = None
     ) -> None:
-        self._status, self._step_s = status, step_s
-        if flags is None:
-            flags = [[_bits([each.initial for each in turn]) for turn in word] for word in status]
-        self._first = flags
-        self._known = [np.array(word) + (np.arange(len(word)) << MOST_FLAGS) for word in flags]
-        self._latest = np.full(len(status), -1.0)
+        self._step_s = step_s
+        self._slots = [turn for word in status for turn in word]
+        self._turns = np.array([len(word) for word in status], np.int64)
+        self._bases = np.cumsum(self._turns) - self._turns
+        self._first = flags or [_bits([flag.initial for flag in slot]) for slot in self._slots]
+        self._known = np.array(self._first, np.int64)
+        self._latest = np.full(len(status), np.nan)
         self._changes: list[_Change] = []
 
     @property
-    def flags(self) -> list[list[int]]:
-        return [(known % (1 << MOST_FLAGS)).tolist() for known in self._known]
+    def flags(self) -> list[int]:
+        return [int(bits) for bits in self._known]
 
     @property
     def events(self) -> tuple[Event, ...]:
         events = []
         for change, time_s in self._timed():
-            flag = self._status[change.word][change.turn][change.bit]
+            flag = self._slots[change.slot][change.bit]
             if what := flag.rises if change.value else flag.falls:
                 events.append(Event(time_s, flag.device, what))
         return tuple(events)
 
     @property
     def indications(self) -> tuple[Indication, ...]:
-        times: dict[tuple[int, int, int], list[float]] = {}
+        times = defaultdict[tuple[int, int], list[float]](list)
         for change, time_s in self._timed():
-            times.setdefault((change.word, change.turn, change.bit), []).append(time_s)
+            times[change.slot, change.bit].append(time_s)
         return tuple(
-            Indication(flag, bool(first >> bit & 1), tuple(times.get((word, turn, bit), ())))
-            for word, turns in enumerate(self._status)
-            for turn, (flags, first) in enumerate(zip(turns, self._first[word], strict=True))
+            Indication(flag, bool(self._first[slot] >> bit & 1), tuple(times[slot, bit]))
+            for slot, flags in enumerate(self._slots)
             for bit, flag in enumerate(flags)
         )
 
@@ -88,27 +89,26 @@ class EventLog:
         moved = np.empty(words.shape, np.bool_)
         moved[0] = words[0] != self._latest
         np.not_equal(words[1:], words[:-1], out=moved[1:])
-        rows, columns = np.divmod(np.flatnonzero(moved), words.shape[1])
-        found: list[_Change] = []
-        for word in np.flatnonzero(np.bincount(columns)).tolist():
-            own = rows[columns == word]
-            found += self._decode(word, done + 1 + own, words[own, word].astype(np.int64))
-        self._changes += sorted(found)
         self._latest = words[-1].copy()
+        # Most words that move only bring another turn, with its flags as they were.
+        cells = np.flatnonzero(moved)
+        rows = cells // words.shape[1]
+        columns = cells - rows * words.shape[1]
+        values = words[rows, columns].astype(np.int64)
+        turns, bits = values >> MOST_FLAGS, values & ((1 << MOST_FLAGS) - 1)
+        slots = np.where(turns < self._turns[columns], self._bases[columns] + turns, _IDLE)
+        found: list[_Change] = []
+        for slot in set(slots[self._known[slots] != bits].tolist()) - {_IDLE}:
+            found += self._flips(slot, done + 1 + rows[slots == slot], bits[slots == slot])
+        self._changes += sorted(found)
 
-    def _decode(self, word: int, steps: Integers, values: Integers) -> Iterator[_Change]:
-        """Most values of a word with several turns only bring the next turn, as it last was."""
-        known, turns = self._known[word], values >> MOST_FLAGS
-        news = (known.take(turns, mode="clip") != values) & (turns >= 0) & (turns < len(known))
-        for turn in set(turns[news].tolist()):
-            series = np.concatenate([known[turn : turn + 1], values[turns == turn]])
-            its_steps, flipped = steps[turns == turn], series[1:] ^ series[:-1]
-            for at in np.flatnonzero(flipped):
-                for bit in range(len(self._status[word][turn])):
-                    if flipped[at] >> bit & 1:
-                        value = bool(series[at + 1] >> bit & 1)
-                        yield _Change(int(its_steps[at]), word, turn, bit, value)
-            known[turn] = series[-1]
+    def _flips(self, slot: int, steps: Integers, bits: Integers) -> Iterator[_Change]:
+        flipped = bits ^ np.concatenate([self._known[slot : slot + 1], bits[:-1]])
+        self._known[slot] = bits[-1]
+        for at in np.flatnonzero(flipped):
+            for bit in range(len(self._slots[slot])):
+                if flipped[at] >> bit & 1:
+                    yield _Change(int(steps[at]), slot, bit, bool(bits[at] >> bit & 1))
 
     def _timed(self) -> Iterator[tuple[_Change, float]]:
         steps = np.array([change.step for change in self._changes], np.float64)

@@ -33,7 +33,7 @@ class Recording:
         prepared: Prepared,
         every: int,
         done: int = 0,
-        flags: Sequence[Sequence[int]] | None = None,
+        flags: Sequence[int] | None = None,
     ) -> None:
         self._prepared, self._probes = prepared, len(prepared.probes)
         self._stride = prepared.every * every

@@ -38,7 +38,7 @@ class SavedState:
     horizon_s: float | None
     values: Mapping[str, float]
     tables: Mapping[str, Sequence[float]]
-    flags: Sequence[Sequence[int]]
+    flags: Sequence[int]
     parameters: Mapping[str, float]
     releases: Mapping[str, float]
     place: Place | None = field(default=None, compare=False)
@@ -48,7 +48,7 @@ class SavedState:
         cls,
         prepared: Prepared,
         snapshot: Snapshot,
-        flags: Sequence[Sequence[int]],
+        flags: Sequence[int],
         releases: Mapping[str, float],
     ) -> Self:
         program, scalars = prepared.program, [*snapshot.states.tolist(), *snapshot.inputs.tolist()]

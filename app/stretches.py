@@ -24,7 +24,7 @@ class Stretch:
 
     steps: int
     start: Snapshot | None = None
-    flags: Sequence[Sequence[int]] | None = None
+    flags: Sequence[int] | None = None
 
     @property
     def done(self) -> int:

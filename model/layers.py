@@ -83,8 +83,9 @@ class Layers:
         if path.suffix.lower() != ".toml":
             self._apply(_Layer(str(path), None, {"network": str(path)}))
             return
+        text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as a web page is pasted
         # TOML would take the backslashes of a Windows path for escapes.
-        text = _QUOTED_PATH.sub(lambda match: _SEPARATOR.sub("/", match[0]), read_text(path))
+        text = _QUOTED_PATH.sub(lambda match: _SEPARATOR.sub("/", match[0]), text)
         content = parse_toml(text, Place(str(path)))
         if content.get("version", VERSION) != VERSION:
             cause = f"this Voltloom reads studies of version {VERSION}, not {content['version']!r}"

@@ -58,7 +58,7 @@ class Study(GridOptions):
     extends: str | None = None
     network: str
     dynamics: str | None = None
-    title: str | None = None
+    title: str = ""
     step: Duration | None = None
     stop: Duration | None = None
     probes: tuple[str, ...] = ()
@@ -144,7 +144,7 @@ class _Reader:
         places |= {name: place(["parameters", name]) for name in case.parameters}
         return replace(
             case,
-            title=case.title if study.title is None else study.title,
+            title=study.title or case.title or self.layers.files[0].stem,
             step_s=study.step or case.step_s,
             stop_s=study.stop or case.stop_s,
             probes=study.probes or case.probes,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -44,7 +45,7 @@ def parse_toml(text: str, place: Place) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(str(error), place) from None
+        raise InputError(f"{error}{_quoting_hint(text, str(error))}", place) from None
     except (RecursionError, ValueError):
         raise InputError("a value is too long, or nested too deeply", place) from None
 
@@ -110,6 +111,13 @@ def entries(content: object) -> Iterator[tuple[str | int, Any]]:
         yield from content.items()
     elif isinstance(content, list):
         yield from enumerate(content)
+
+
+def _quoting_hint(text: str, message: str) -> str:
+    where = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(where[1]) - 1] if where else ""
+    bare = re.fullmatch(r"[^=]+=\s*+(?!true|false)([\w.]*[^\W\d][\w.]*)\s*+(#.*)?", line[:200])
+    return f'; text needs quotes: "{bare[1]}"' if bare and "overwrite" not in message else ""
 
 
 def _written(content: object, location: Keys, *, missing: bool) -> Keys:

@@ -50,7 +50,7 @@ def test_words_that_take_turns_are_followed_as_a_plain_loop_would(batch):
     for done in range(0, 500, batch):
         log.follow(words[done : done + batch], done)
     assert len(expected) > 50
-    assert (list(log.events), log.flags) == (expected, [[0], known])
+    assert (list(log.events), log.flags) == (expected, [0, *known])
 
 
 def test_events_are_those_that_the_probes_show_whatever_rows_are_kept():
@@ -81,7 +81,7 @@ def test_names_stay_text_in_the_file():
 
 def test_a_long_table_keeps_both_ends():
     lines = event_table([Event(n, "a", f"event {n}") for n in range(500)], "FILE").splitlines()
-    assert len(lines) < 50 and "event 0" in lines[1] and "event 499" in lines[-1]
+    assert len(lines) < 80 and "event 0" in lines[1] and "event 499" in lines[-1]
     assert f"{500 - len(lines) + 2} more; see FILE" in "".join(lines)
 
 

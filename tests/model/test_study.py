@@ -37,6 +37,7 @@ def test_a_study_of_a_netlist_sets_its_parameters():
         expected = 10 / ohms * np.exp(-result.time / (ohms * 1e-6))
         assert result["i(R1)"] == pytest.approx(expected, abs=2e-5)
     assert (result.time[-1], result.title) == (1e-3, "A capacitor charging")
+    assert voltloom.run(name, overrides={"parameters.r": "5k"})["i(R1)"][0] == pytest.approx(2e-3)
 
 
 def test_a_study_that_extends_another_replaces_keys_singly_and_events_whole():
@@ -68,6 +69,7 @@ def test_a_study_reads_however_it_was_saved(encoding, newline, path):
     Path("new").mkdir()
     shutil.copy("pair.m", "new/two.m")
     text = FAULT.replace('"pair.m"', path).replace("the load", "Göteborg")
+    text = text.replace("stop = ", "stop =\N{NO-BREAK SPACE}")
     Path("saved.toml").write_text(text, encoding, newline=newline)
     case = load_case("saved.toml")
     assert (case.title, changes(case)) == ("A fault at Göteborg", changes(load_case("fault.toml")))
@@ -118,7 +120,7 @@ def test_naming_a_load_as_live_makes_it_so():
         ('until = "50ms"', "[lines.default]\nsection = 2", ":14: .*; did you mean 'sections'"),
         ('"0.1s"', '"0,1s"', ":5: stop: '0,1s' is not a time; write a decimal point"),
         ('"0.1s"', "0", ":5: stop: .* greater than 0"),
-        ('"0.1s"', "0.1s", r": .*\(at line 5"),
+        ('"0.1s"', "0.1s", r': .*\(at line 5.*needs quotes: "0.1s"'),
         ('"0.1s"', '"never"', ":5: stop: this version cannot run without end"),
         ('at = "20ms"', "", ":8: events.0.at: this key is required"),
         ("[[events]]", "[events]", r":8: events: expected a list"),
