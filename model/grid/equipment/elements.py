@@ -17,7 +17,7 @@ Pairs: TypeAlias = Sequence[tuple[str, str]]
 
 Phases: TypeAlias = Sequence[Linear]
 
-NOTHING = (ZERO, ZERO, ZERO)
+NOTHING: Phases = (ZERO, ZERO, ZERO)
 
 
 class Impedance(NamedTuple):

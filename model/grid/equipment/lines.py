@@ -48,6 +48,10 @@ class Line(Component):
     voltages: tuple[complex, complex]
     position: float | None = None
 
+    def check(self) -> None:
+        inside = self.position is None or 0 < self.position < 1
+        self.require(inside, f"a position along it is between 0 and 1, not {self.position}")
+
     @property
     def base(self) -> Base:
         return self.ends[0].base

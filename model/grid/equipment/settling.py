@@ -26,11 +26,10 @@ from voltloom.model.grid.equipment.options import (
     TransformerOptions,
     options_by_name,
 )
-from voltloom.model.grid.equipment.transformers import loop_impedances
+from voltloom.model.grid.equipment.transformers import excess_resistance, loop_impedances
 from voltloom.model.grid.equipment.vector_groups import HOUR_DEGREES, bus_lags, parse_group
 from voltloom.model.grid.grid import Branch, Grid, ThreeWinding
 from voltloom.model.grid.terminals import ENDS
-from voltloom.model.topology import listed
 from voltloom.program.errors import InputError
 
 LEAST_IMPEDANCE = 1e-5
@@ -42,6 +41,7 @@ MAGNETISING_CURRENT = 1e-3
 AIR_CORE_OVER_LEAKAGE = 2.0
 
 _SAME_SHIFT_DEGREES = 1.0
+_NEGATIVE_RESISTANCE = "a negative resistance acts only near the grid's frequency"
 
 
 def settle(
@@ -92,7 +92,7 @@ class _Settler:
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return tuple(f"{what} ({listed(names)})" for what, names in self._assumed.items())
+        return tuple(f"{what} ({_briefly(names)})" for what, names in self._assumed.items())
 
     def assume(self, what: str, name: str) -> None:
         self._assumed[what].append(name)
@@ -105,7 +105,9 @@ class _Settler:
             self.assume(f"an impedance is raised to j{LEAST_IMPEDANCE:g} per unit", branch.name)
             branch = replace(branch, impedance=1j * LEAST_IMPEDANCE)
         if branch.impedance.real < 0:
-            self.assume("a negative resistance acts only near the grid's frequency", branch.name)
+            self.assume(_NEGATIVE_RESISTANCE, branch.name)
+        if branch.impedance.real < -abs(branch.impedance.imag):
+            self.assume("a negative resistance above its reactance may be unstable", branch.name)
         return branch
 
     def line(self, branch: Branch, options: LineOptions) -> LineData:
@@ -145,7 +147,10 @@ class _Settler:
         self, given: Branch | ThreeWinding, options: TransformerOptions
     ) -> TransformerData:
         windings = _windings(given)
-        reactances = np.linalg.eigvalsh(loop_impedances(windings).imag)
+        loops = loop_impedances(windings)
+        reactances = np.linalg.eigvalsh(loops.imag)
+        if len(windings) == 3 and excess_resistance(loops):
+            self.assume(_NEGATIVE_RESISTANCE, given.name)
         if len(windings) == 3 and reactances[0] <= 0:
             cause = (
                 "no windings can have its three reactances, for they would store negative energy"
@@ -155,7 +160,9 @@ class _Settler:
             raise _refusal(given, "its reactance is negative, so it takes no z0_z1")
         windings = self._connected(given, windings, options)
         windings[0] = self._magnetised(given, windings[0], options)
-        saturation = None
+        stated, saturation = options.model_fields_set, None
+        if stated & {"knee", "air_core_reactance"} and "saturation" not in stated:
+            raise _refusal(given, "a knee or an air-core reactance needs saturation = true")
         if options.saturation:
             if options.air_core_reactance:
                 air_core = options.air_core_reactance / given.rating
@@ -211,6 +218,10 @@ class _Settler:
         if current is None:
             return first
         return replace(first, shunt=complex(first.shunt.real, -current * given.rating))
+
+
+def _briefly(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
 
 
 def _ratios(options: LineOptions) -> str:

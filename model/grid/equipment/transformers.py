@@ -32,7 +32,9 @@ from voltloom.model.grid.equipment.loads import Admittance
 from voltloom.model.grid.equipment.vector_groups import HOUR_DEGREES
 from voltloom.model.grid.terminals import Base, Terminal, phases_of
 from voltloom.model.stamps import Stamps
-from voltloom.program.functions import clamp, less
+from voltloom.program.builder import Value
+from voltloom.program.elementary import absolute
+from voltloom.program.functions import clamp, gate, less
 
 _ROUNDING = 1e-12
 _DELTA_VOLTAGE = cmath.rect(math.sqrt(3), math.radians(HOUR_DEGREES))  # a - b, over a
@@ -44,6 +46,12 @@ def loop_impedances(windings: Sequence[WindingData]) -> NDArray[np.complex128]:
     A star's leg may be negative, but this matrix is what short-circuit tests measure.
     """
     return np.diag([complex(each.impedance) for each in windings[:-1]]) + windings[-1].impedance
+
+
+def excess_resistance(loops: NDArray[np.complex128]) -> float:
+    """What each loop needs added, to turn the least resistance positive if it is negative."""
+    least = float(np.linalg.eigvalsh(loops.real)[0])
+    return -2 * least if least < -_ROUNDING * abs(loops[0, 0]) else 0.0
 
 
 @dataclass(frozen=True)
@@ -153,7 +161,7 @@ class Transformer(Component):
         ]
 
         ohms = loop_impedances(self.data.windings) * base.ohms
-        excess = max(-2 * float(np.linalg.eigvalsh(ohms.real)[0]), 0.0)
+        excess = excess_resistance(ohms)
         names = [f"{side.at.name}.leakage" for side in sides[:-1]]
         currents = [
             series(net, name, voltages[n], self._impedance(complex(ohms[n, n]) + excess))
@@ -164,7 +172,7 @@ class Transformer(Component):
             oppose(
                 net, currents[own], coupled(net, f"{names[own]}.shared", currents[other], shared)
             )
-        if excess > _ROUNDING * abs(ohms[0, 0]):
+        if excess:
             inside = np.array([side.voltage / side.winding.ratio for side in sides])
             flowing = np.linalg.solve(ohms, (inside[:-1] - inside[-1]) * frame * base.volts)
             for name, loop, amperes in zip(names, currents, flowing.tolist(), strict=True):
@@ -189,37 +197,46 @@ class Transformer(Component):
                 (1j * siemens.imag, f"{side.at.name}.magnetising"),
             )
         )
-        if has_core and self.data.saturation:
-            return added(loss, magnetising, self._saturate(net, side, magnetising))
+        if has_core and (saturation := self.data.saturation):
+            return added(loss, magnetising, self._saturate(net, side, magnetising, saturation))
         return added(loss, magnetising)
 
-    def _saturate(self, net: Stamps, side: _Coils, linear: Phases) -> Phases:
+    def _saturate(
+        self, net: Stamps, side: _Coils, linear: Phases, saturation: Saturation
+    ) -> Phases:
         """The currents beyond the knee. The `linear` magnetising currents measure the flux."""
-        saturation: Saturation | None = self.data.saturation
-        assert saturation
         reactance, tap = -1 / side.winding.shunt.imag, abs(side.winding.ratio)
         knee_volts = saturation.knee * tap * abs(side.coil_volts)
         steeper = reactance / (saturation.air_core * tap**2) - 1
         cause = f"its knee, {saturation.knee:g}, is below the power flow's flux"
         self.require(abs(side.voltage) < saturation.knee * tap, cause)
         self.require(steeper > 0, "its air-core reactance is not below its magnetising reactance")
-        ohms = reactance * side.coil_ohms
-        henries, knee = ohms / self.base.radians_s, knee_volts / ohms
+        knee = knee_volts / (reactance * side.coil_ohms)
         legs = phases_of(f"{self.name}.core")
 
-        def foresee(now: Scope) -> None:
-            """Switching on the flux of the next step keeps a chopped current from the network."""
-            for leg, (a, b), current in zip(legs, side.pairs, linear, strict=True):
-                coming = now[current] + now.step_s / henries * now.v(a, b)
-                now.assign(f"saturated({leg})", less(knee, abs(coming)))
-                now.assign(f"{leg}.knee", clamp(coming, -knee, knee))
+        def switch(now: Scope) -> None:
+            for leg, current in zip(legs, linear, strict=True):
+                _switch_leg(now, leg, now[current], knee)
 
         beyond = [
             steeper * net.contact(f"saturated({leg})", False) * (i - net.held(f"{leg}.knee"))
             for leg, i in zip(legs, linear, strict=True)
         ]
-        net.process(f"{self.name}.core", foresee)
+        net.process(f"{self.name}.core", switch)
         return flows(net, f"{self.name}.core", side.pairs, beyond)
+
+
+def _switch_leg(now: Scope, leg: str, flux: Value, knee: float) -> None:
+    """A leg saturates in the step after it passes the knee, where no guess can make it chatter.
+
+    It comes out when its current would reach zero within the next step, so that little is chopped.
+    """
+    within = clamp(flux, -knee, knee)
+    beyond = absolute(flux - within)
+    half_last = now.step.state(f"{leg}.beyond")
+    half_last.next = gate(0.5 * beyond, now.signal(f"saturated({leg})"))
+    now.assign(f"saturated({leg})", less(half_last, beyond))
+    now.assign(f"{leg}.knee", within)
 
 
 def _difference(first: Weights, second: Weights) -> Weights:

@@ -16,7 +16,7 @@ from voltloom.model.grid.grid import Branch, Generator
 from voltloom.model.grid.powerflow import solve_power_flow
 
 KV, OHMS, RADIANS_S = 230.0, 529.0, 2 * math.pi * HZ
-VOLTS = KV * 1e3 * math.sqrt(2 / 3)
+VOLTS, FARADS = KV * 1e3 * math.sqrt(2 / 3), 1 / (OHMS * RADIANS_S)
 Z1, Z0, B1, B0, ALONG = 0.02 + 0.15j, 0.09 + 0.5j, 0.2, 0.11, 0.4
 FAR_SOURCE, LOADS, FAULT_OHMS = 0.04 + 0.4j, {1: 0.6 + 0.05j, 2: 1.0 + 0.3j}, 10.0
 SETTLED_S, FAULT_S, PARTS_S, STOP_S = 0.3, 0.0120125, 0.06, 0.1
@@ -72,8 +72,8 @@ def line():
         yield from series(f"earth{part}", f"return{part}", 0, share * (Z0 - Z1) / 3)
     for end in ("end1", "end2"):
         for phase, other in ("ab", "bc", "ca"):
-            yield f"C{end}{phase} {end}{phase} 0 {B0 / 2 / OHMS / RADIANS_S}"
-            yield f"C{end}{phase}{other} {end}{phase} {end}{other} {(B1 - B0) / 6 / OHMS / RADIANS_S}"
+            yield f"C{end}{phase} {end}{phase} 0 {B0 / 2 * FARADS}"
+            yield f"C{end}{phase}{other} {end}{phase} {end}{other} {(B1 - B0) / 6 * FARADS}"
 
 
 def netlist(faulted):

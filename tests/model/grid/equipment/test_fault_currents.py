@@ -46,6 +46,7 @@ class Groups:
 
 
 NEUTRAL = 3 * NEUTRAL_OHMS / (KV[4] ** 2 / 100)
+WITH_TERTIARY = (5, 8, STAR[5]), (8, 0, STAR[6])
 GROUPS = {
     "earthed stars": Groups(
         ("YNyn0", "YNyn0", "YNyn0yn0"),
@@ -54,13 +55,12 @@ GROUPS = {
     ),
     "deltas": Groups(
         ("YNd1", "Dyn11", "YNyn0d5"),
-        ((2, 0, STEP_UP), (4, 0, STEP_DOWN + NEUTRAL), (3, 8, STAR[3]), (5, 8, STAR[5]))
-        + ((8, 0, STAR[6]),),
+        ((2, 0, STEP_UP), (4, 0, STEP_DOWN + NEUTRAL), (3, 8, STAR[3]), *WITH_TERTIARY),
         {2: -1, 3: -1, 7: -1, 4: 10, 5: -1, 6: 4},
     ),
     "unearthed and reversed stars": Groups(
         ("Yy0", "YNyn6", "Yyn4d7"),
-        ((3, 4, STEP_DOWN + NEUTRAL, -TAP), (5, 8, STAR[5]), (8, 0, STAR[6])),
+        ((3, 4, STEP_DOWN + NEUTRAL, -TAP), *WITH_TERTIARY),
         {4: 6, 5: 4, 6: 7},
     ),
 }
