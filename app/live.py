@@ -170,6 +170,8 @@ class Simulation:
 
     def _run(self, end: int) -> None:
         recording = self._recording
+        if recording.is_broken:
+            raise InputError("the run failed or was interrupted; restore a state to go on")
         with show_progress("Simulating", enabled=self._progress) as advance:
             began = perf_counter()
             if self._releases and recording.done < end:

@@ -47,6 +47,7 @@ class Recording:
         self._batch_steps = _FIRST_BATCH_STEPS
         self.log = EventLog(prepared.status, prepared.step_s, flags)
         self.began = self.done = done
+        self.is_broken = False
 
     @property
     def time(self) -> Floats:
@@ -62,8 +63,9 @@ class Recording:
         return max(end // self._stride + 1 - self._first, 0)
 
     def extend(self, engine: Engine, end: int, advance: Advance) -> None:
-        """Steps until `end` steps are done."""
+        """Steps until `end` steps are done. After an exception the engine is ahead of the rows."""
         self._reserve(self.rows_by(end))
+        self.is_broken = True
         start, width = self.done, max(len(self._prepared.program.outputs), 1)
         while self.done < end:
             began = perf_counter()
@@ -78,6 +80,7 @@ class Recording:
             is_small = rows * every >= self._batch_steps and rows * width < _BATCH_VALUES
             if is_small and perf_counter() - began < _BATCH_S:
                 self._batch_steps *= 4
+        self.is_broken = False
 
     def _next_batch(self, left: int) -> tuple[int, int]:
         """Its rows, and the steps in each. Status words must be seen in every step."""

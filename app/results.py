@@ -88,6 +88,7 @@ class Waveforms:
             case ".npz":
                 self._write_npz(files.path(path))
             case ".cfg":
+                self._require_rows()
                 data = files.path(path.with_suffix(".DAT" if path.suffix.isupper() else ".dat"))
                 write_comtrade(self, files.path(path), data)
             case _:
@@ -101,9 +102,14 @@ class Waveforms:
 
     def plot(self, path: PathLike) -> None:
         """Saves a picture as `.png`, `.svg`, `.pdf` or `.jpg`."""
+        self._require_rows()
         plot_waveforms(
             path, self.time, self.names, self.values, self.title, self.events, self.ratios
         )
+
+    def _require_rows(self) -> None:
+        if not len(self.time):
+            raise InputError("there are no rows yet")
 
     def _column(self, name: str) -> int | None:
         if name in self.names:

@@ -34,7 +34,8 @@ class _Layer(NamedTuple):
 class Layers:
     """A later layer replaces a table's keys one by one, and any other value whole.
 
-    `files` are those that were read, the study first. Paths in `content` can be opened as they are.
+    `false` removes a table. `files` are those that were read, the study first. Paths in
+    `content` can be opened as they are.
     """
 
     def __init__(self) -> None:
@@ -167,7 +168,9 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def _merged(base: Any, later: Any, layer: _Layer) -> Any:
     if isinstance(later, dict) and isinstance(base, dict):
-        return base | {key: _merged(base.get(key), each, layer) for key, each in later.items()}
+        table = base | {key: _merged(base.get(key), each, layer) for key, each in later.items()}
+        removed = [key for key in base if isinstance(base[key], dict) and table[key] is False]
+        return {key: each for key, each in table.items() if key not in removed}
     if isinstance(later, dict) and isinstance(base, list) and layer.text is None:
         ((index, inner),) = later.items()
         if not (index.isdecimal() and int(index) < len(base)):

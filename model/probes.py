@@ -66,12 +66,25 @@ def folded(name: str) -> str:
     return "".join(name.lower().split())
 
 
+def _unknown(name: str, case: Case, equations: Equations) -> str:
+    kind, _, subjects = folded(name).removesuffix(")").partition("(")
+    kinds = dict.fromkeys(each.partition("(")[0] for each in case.named_probes if "(" in each)
+    if kind in kinds:
+        alike = [each for each in case.named_probes if each.startswith(f"{kind}(")]
+        singles = [f"{kind}({each})" for each in subjects.split(",")]
+        absent = next((each for each in singles if each not in alike), name)
+        return f"the case has no {absent}{suggestion(absent, alike)}"
+    known = [*case.named_probes, *(f"v({node.name})" for node in equations.nodes.values())]
+    others = ", ".join(each for each in kinds if each not in ("v", "i"))
+    hint = suggestion(name, known) or suggestion(f"v({name})", known)
+    more = f" (this case also has {others})" if others else ""
+    return f"expected v(NODE), v(NODE,NODE) or i(ELEMENT){more}{hint}"
+
+
 def _plain(name: str, case: Case, equations: Equations) -> Expression:
     match = _PROBE.fullmatch(name.strip())
     if match is None:
-        known = [*case.named_probes, *(f"v({node.name})" for node in equations.nodes.values())]
-        hint = suggestion(name, known) or suggestion(f"v({name})", known)
-        raise InputError(f"expected v(NODE), v(NODE,NODE) or i(ELEMENT){hint}")
+        raise InputError(_unknown(name, case, equations))
     if match[1] in "iI":
         return reading(equations.i(match[2]))
     nodes = [node.strip() for node in match[2].split(",")]

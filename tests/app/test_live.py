@@ -97,6 +97,24 @@ def test_what_cannot_be_done_is_refused(call, message):
         call(running)
 
 
+def test_after_a_divergence_the_run_goes_on_only_from_a_saved_state():
+    step = voltloom.Builder()
+    level = step.state("level", 1.0, output=True)
+    level.next = level * step.parameter("gain", 1.0)
+    with voltloom.start(step.build(), step=1, stop=1000, overrides={"gain": 2}) as running:
+        running.advance(3)
+        saved = running.save()
+        with pytest.raises(voltloom.DivergenceError, match="t = 200 s"):
+            running.finish()
+        with pytest.raises(InputError, match="restore a state"):
+            running.advance(1)
+        running.restore(saved)
+        with pytest.raises(InputError, match="no rows yet"):
+            running.waveforms.save("empty.cfg")
+        running.set("gain", 1.0)
+        assert set(running.finish()["level"]) == {8}
+
+
 def test_a_live_list_refuses_other_parameters():
     with voltloom.start(study('extends = "quiet.toml"\nlive = ["load2.power"]')) as running:
         running.set("load2.power", 1.5)

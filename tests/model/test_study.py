@@ -50,6 +50,13 @@ def test_a_study_that_extends_another_replaces_keys_singly_and_events_whole():
     assert [path.name for path in read_case(name)[1]] == ["study.toml", "one.toml", "pair.m"]
 
 
+def test_false_removes_a_table_of_the_extended_study():
+    base = study(f"{FAULT}[lines.default]\nx0_x1 = 2", "base.toml")
+    plain = voltloom.run("fault.toml").values.tobytes()
+    assert voltloom.run(base).values.tobytes() != plain
+    assert voltloom.run(study('extends = "base.toml"\nlines = false')).values.tobytes() == plain
+
+
 def test_a_study_can_extend_an_example():
     case, files = read_case(study('extends = "rlc"\nstop = "1ms"'))
     assert (case.stop_s, files[1]) == (1e-3, examples()["rlc"])
@@ -135,6 +142,8 @@ def test_naming_a_load_as_live_makes_it_so():
         ("pair.m", "rc.cir", ":8: events: this key is for grids"),
         ("pair.m", "quiet.toml", ":1: network: .* write `extends`"),
         ('fault = "bus2"', 'fault = "bus22"', ":10: nothing in service is named bus22"),
+        ("v(bus2.a)", "angle(gen1,gen7)", r":6: .*the case has no angle\(gen7\); did you mean"),
+        ("v(bus2.a)", "efd(gen1)", ":6: .*this case also has vmag"),
         ("v(bus2.a)", "v(bus3.a)", r":6: probe v\(bus3.a\): there is no node"),
     ],
 )
