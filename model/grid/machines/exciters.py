@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import ClassVar
 
 from voltloom.model.controls import (
     Feedback,
+    Limits,
     Saturation,
     initial_of,
     lag,
@@ -22,11 +24,9 @@ from voltloom.model.controls import (
     washout,
 )
 from voltloom.model.grid.machines.frames import Vector
-from voltloom.model.grid.machines.plant import Exciter, Plant, scaled
-from voltloom.program.builder import Signal, StateSignal, Value
-from voltloom.program.functions import maximum, minimum
-
-_NOT_NEGATIVE = (0.0, math.inf)
+from voltloom.model.grid.machines.plant import Exciter, Plant
+from voltloom.program.builder import Signal, Value
+from voltloom.program.functions import maximum
 
 # A rectifier's curve is a line, an arc of 30 degrees, and a line. These tangents of the arc,
 # as (gain, drop), include both lines and come within 0.7% of the rest.
@@ -42,14 +42,17 @@ def rectified(source: Signal, kc: float, field_current: Signal) -> Signal:
         return source
     load = maximum(field_current, 0.0)
     lines = [gain * source - (drop * kc) * load for gain, drop in _RECTIFIER_LINES]
-    least = reduce(minimum, lines[1:], lines[0])
-    assert isinstance(least, Signal)
-    return limit(least, _NOT_NEGATIVE)
+    least = reduce(lambda line, other: limit(line, (-math.inf, other)), lines)
+    return limit(least, (0.0, math.inf))
 
 
 def _before_rectifier(efd: float, kc: float) -> float:
     """The source that gives this steady field voltage, and so this field current."""
     return max((efd + drop * kc * efd) / gain for gain, drop in _RECTIFIER_LINES) if kc else efd
+
+
+def _scaled(limits: Limits, by: Value) -> Limits:
+    return limits[0] * by, limits[1] * by
 
 
 def _rate_feedback(
@@ -68,20 +71,32 @@ def _rate_feedback(
 
 
 class _Armature:
-    """A rotating exciter: TE dV/dt = VR - (KE + SE) V, less any reaction of its load."""
+    """A rotating exciter: TE dV/dt = VR - (KE + SE) V, less any reaction of its load.
+
+    `excitation` is (KE + SE) V. Both it and `voltage` move on when the exciter is driven.
+    """
 
     def __init__(
         self, beside: Signal, initial: float, te: float, ke: float, saturation: Saturation
     ) -> None:
-        self.voltage: StateSignal = new_state(beside, "armature", initial)
-        self.excitation = ke * self.voltage + saturation(self.voltage)
+        self._ke, self._saturation = ke, saturation
+        self._states = (
+            new_state(beside, "armature", initial),
+            new_state(beside, "excitation", ke * initial + initial_of(saturation(initial))),
+        )
+        self.voltage: Signal = self._states[0]
+        self.excitation: Signal = self._states[1]
         # Reckoning with the curve's slope far above any ceiling keeps a short TE stable.
-        steepest = abs(ke) + 2 * saturation.curvature * (10 * abs(initial) + abs(saturation.knee))
-        self.gain = step_of(beside) / (te + steepest * step_of(beside))
+        self.steepest = abs(ke) + 2 * saturation.curvature * (
+            10 * abs(initial) + abs(saturation.knee)
+        )
+        self.gain = step_of(beside) / (te + self.steepest * step_of(beside))
 
-    def driven(self, surplus: Signal, least: float) -> Signal:
-        self.voltage.next = voltage = limit(self.voltage + self.gain * surplus, (least, math.inf))
-        return voltage
+    def drive(self, net_input: Signal, least: float) -> None:
+        risen = self.voltage + self.gain * (net_input - self.excitation)
+        self.voltage = limit(risen, (least, math.inf))
+        self.excitation = self._ke * self.voltage + self._saturation(self.voltage)
+        self._states[0].next, self._states[1].next = self.voltage, self.excitation
 
 
 @dataclass(frozen=True)
@@ -135,7 +150,7 @@ class Exst1(Exciter):
         gain = self.ka * prompt_gain(error, tb, tc) * prompt_gain(error, self.ta)
         wanted = _rate_feedback(error, self.kf, self.tf, gain, regulator)
         needed = (1 + self.kc) * efd / initial_of(plant.voltage)
-        low, high = scaled(self.limits("vrmin", "vrmax", needed), plant.voltage)
+        low, high = _scaled(self.limits("vrmin", "vrmax", needed), plant.voltage)
         drop = self.kc * plant.field_current
         return limit(wanted, (low - drop, high - drop))
 
@@ -188,11 +203,10 @@ class Esst3a(Exciter):
         return output
 
     def _supply(self, plant: Plant) -> Signal:
-        """VB, from |KP V + j (KI + KP XL) I| with KP at THETAP degrees; here divided by KP."""
-        angle = math.radians(self.thetap)
-        scale = abs(self.kp) or 1.0
-        compounding = (1j * self.ki / complex(math.cos(angle), math.sin(angle))) / scale
-        compounding += 1j * self.xl * self.kp / scale
+        """VB, from |KP V + j (KI + KP XL) I|, where KP has the angle THETAP."""
+        scale = abs(self.kp) or 1.0  # keeps the magnitude near 1 per unit
+        unturned = cmath.rect(self.ki, -math.radians(self.thetap))
+        compounding = 1j * (unturned + self.kp * self.xl) / scale
         source = plant.voltage
         if compounding or not self.kp:
             drop = Vector(*plant.stator_current).turned(Vector(compounding.real, compounding.imag))
@@ -234,18 +248,20 @@ class Esac1a(Exciter):
         saturation = self.curve((self.e1, self.se1), (self.e2, self.se2))
         initial = _before_rectifier(plant.initial_efd, self.kc)
         armature = _Armature(load, initial, self.te, self.ke, saturation)
-        excitation = armature.excitation + self.kd * load
-        vr = initial_of(excitation)
+        reaction = self.kd * load
+        vr = initial_of(armature.excitation + reaction)
+
+        def own_field_current(error: Signal) -> Signal:
+            shaped = lead_lag(error, tc, tb)
+            amplified = lag(self.ka * shaped, self.ta, limits=self.limits("vamin", "vamax", vr))
+            armature.drive(limit(amplified, self.limits("vrmin", "vrmax", vr)) - reaction, 0.0)
+            return armature.excitation + reaction
 
         error = plant.voltage_error(vr / self.ka, self.tr)
-        gain = self.ka * prompt_gain(error, tb, tc) * prompt_gain(error, self.ta) * armature.gain
-        damping = Feedback(error, 0.0, gain * self.ke * self.kf / (self.tf + step_of(error)))
-        shaped = lead_lag(error - damping.value, tc, tb)
-        amplified = lag(self.ka * shaped, self.ta, limits=self.limits("vamin", "vamax", vr))
-        regulator = limit(amplified, self.limits("vrmin", "vrmax", vr))
-        source = armature.driven(regulator - excitation, min(initial, 0.0))
-        damping.close(washout(excitation, self.kf, self.tf))
-        return rectified(source, self.kc, load)
+        gain = self.ka * prompt_gain(error, tb, tc) * prompt_gain(error, self.ta)
+        gain *= armature.gain * armature.steepest
+        _rate_feedback(error, self.kf, self.tf, gain, own_field_current)
+        return rectified(armature.voltage, self.kc, load)
 
 
 @dataclass(frozen=True)
@@ -287,24 +303,25 @@ class Ieeex1(Exciter):
         armature = _Armature(plant.voltage, efd, self.te, ke, saturation)
         vr = initial_of(armature.excitation)
         supply: Value = plant.voltage if self.bus_fed else 1.0
-        span = self.admitting(self._span(), vr / initial_of(supply), "vrmin", "vrmax")
+        span = self._with_ceiling().limits("vrmin", "vrmax", vr / initial_of(supply))
 
         def forward(error: Signal) -> Signal:
             shaped = lead_lag(error, tc, tb)
-            regulator = lag(self.ka * shaped, self.ta, limits=scaled(span, supply))
-            return armature.driven(regulator - armature.excitation, min(self.least_output, efd))
+            regulator = lag(self.ka * shaped, self.ta, limits=_scaled(span, supply))
+            armature.drive(regulator, self.least_output)
+            return armature.voltage
 
         error = plant.voltage_error(vr / self.ka, self.tr)
         gain = self.ka * prompt_gain(error, tb, tc) * prompt_gain(error, self.ta) * armature.gain
         return _rate_feedback(error, self.kf, self.tf, gain, forward)
 
-    def _span(self) -> tuple[float, float]:
+    def _with_ceiling(self) -> Ieeex1:
         if self.vrmax:
-            return self.vrmin, self.vrmax
+            return self
         ceiling, factor = max((self.e1, self.se1), (self.e2, self.se2))
         highest = (max(self.ke, 0.0) + factor) * ceiling
         self.require(highest > 0, "VRMAX is 0, and no saturation point shows the ceiling")
-        return self.vrmin or -highest, highest
+        return replace(self, vrmax=highest, vrmin=self.vrmin or -highest)
 
 
 @dataclass(frozen=True)

@@ -66,13 +66,14 @@ class SynchronousMachine(Generator):
         def state(stem: str, now: Context) -> Value:
             return now.signal(f"{self.name}.rotor.{stem}")
 
-        probes = super().probes() | {
+        field = "efd" if isinstance(self.rotor, WoundRotor) else "flux.d"
+        return {
+            **super().probes(),
             f"angle({self.name})": lambda now: math.degrees(1) * state("angle", now),
             f"speed({self.name})": lambda now: 1.0 + state("slip", now),
             f"pm({self.name})": partial(state, "power"),
+            f"efd({self.name})": partial(state, field),
         }
-        field = "efd" if isinstance(self.rotor, WoundRotor) else "flux.d"
-        return probes | {f"efd({self.name})": partial(state, field)}
 
     def _turn(
         self, emf: complex, currents: Sequence[Linear], voltages: Sequence[Linear], now: Scope
@@ -127,9 +128,8 @@ class SynchronousMachine(Generator):
 
     def _swing(self, slip: StateSignal, power: Signal, torque: Signal, step_s: float) -> Signal:
         """Moves the speed on. Returns the radians that the rotor gains in the coming step."""
-        inertia_s, damping = self.rotor.swing
-        surplus = (power - damping * slip) / self._speed(slip) - torque
-        change = surplus * (step_s / (2 * inertia_s))
+        surplus = (power - self.rotor.d * slip) / self._speed(slip) - torque
+        change = surplus * (step_s / (2 * self.rotor.h))
         slip.next = faster = limit(slip + change, SLIP_LIMITS)
         # The torque is a step old, and without looking ahead that would undamp the swings.
         return (faster + change) * (self.base.radians_s * step_s)
@@ -137,8 +137,10 @@ class SynchronousMachine(Generator):
     def _emf(
         self, flux: Axes, change: Vector, slip: Signal, current: Axes, step_s: float
     ) -> Vector:
-        """On the rotor's axes. Both terms are taken at one instant, so that they cancel for the
-        flux that an offset current leaves standing on the stator."""
+        """On the rotor's axes: the flux's change, and its motion past the stator.
+
+        Both are taken at one instant, or they would not cancel for an offset current's flux.
+        """
         speed, per_step = self._speed(slip), 1 / (self.base.radians_s * step_s)
         d = per_step * change.x - speed * (flux.q + 0.5 * change.y)
         q = per_step * change.y + speed * (flux.d + 0.5 * change.x)

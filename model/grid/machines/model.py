@@ -26,7 +26,7 @@ class Model:
         if len(record.values) != len(wanted):
             cause = f"needs {len(wanted)} values, not {len(record.values)}: {' '.join(wanted)}"
             raise InputError(f"{record.model} {cause}", record.place)
-        return cls(*record.values, place=record.place)  # type: ignore[call-arg]
+        return cls(*record.values, place=record.place)
 
     @property
     def label(self) -> str:

@@ -62,11 +62,10 @@ class GeneratorOptions(Table):
 
 
 def options_by_unit(
-    tables: Mapping[str, GeneratorOptions], names: Sequence[str]
+    given: Mapping[str, GeneratorOptions], names: Sequence[str]
 ) -> dict[str, GeneratorOptions]:
     """The options of each of these units."""
-    given = {name.lower(): table for name, table in tables.items()}
-    for name in given.keys() - {DEFAULT, *names}:
+    for name in sorted(given.keys() - {DEFAULT, *names}):
         raise InputError(f"generators: there is no generator named {name}{suggestion(name, names)}")
     default = given.get(DEFAULT, GeneratorOptions())
     return {name: given[name].over(default) if name in given else default for name in names}

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from voltloom.model.controls import Limits, initial_of, lag, limit, magnitude, washout
+from voltloom.model.controls import initial_of, lag, limit, magnitude, washout
 from voltloom.model.grid.machines.frames import Axes
 from voltloom.model.grid.machines.model import Model
 from voltloom.model.grid.machines.rotors import Field
@@ -81,46 +81,32 @@ class Plant:
         return self.reference("pref", initial_of(self.mechanical_power))
 
 
-@dataclass(frozen=True)
 class Control(Model):
     """A part of a machine's controls."""
 
     def limits(self, low: str, high: str, initial: float) -> tuple[float, float]:
         """The limits of these names, widened if the value that the start needs is beyond them."""
-        return self.admitting((getattr(self, low), getattr(self, high)), initial, low, high)
-
-    def admitting(
-        self, limits: tuple[float, float], initial: float, *names: str
-    ) -> tuple[float, float]:
-        low, high = limits
-        low_name, high_name = (name.upper() for name in names)
-        self.require(low <= high, f"{low_name}, {low:g}, is above {high_name}, {high:g}")
-        nearest = min(max(initial, low), high)
+        least, most = getattr(self, low), getattr(self, high)
+        self.require(least <= most, f"{low.upper()}, {least:g}, is above {high.upper()}, {most:g}")
+        nearest = min(max(initial, least), most)
         if not math.isclose(nearest, initial, abs_tol=1e-4):
-            name = low_name if initial < low else high_name
+            name = (low if initial < least else high).upper()
             self.remark(f"{name} is moved from {nearest:g} to {initial:.4g}, which the start needs")
-        return min(low, initial), max(high, initial)
+        return min(least, initial), max(most, initial)
 
 
-def scaled(limits: Limits, by: Value) -> Limits:
-    return limits[0] * by, limits[1] * by
-
-
-@dataclass(frozen=True)
 class Exciter(Control, ABC):
     @abstractmethod
     def field_voltage(self, plant: Plant) -> Signal:
         """It must start at `plant.initial_efd`."""
 
 
-@dataclass(frozen=True)
 class Governor(Control, ABC):
     @abstractmethod
     def mechanical_power(self, plant: Plant) -> Signal:
         """It must start at the value of `plant.power_reference()`."""
 
 
-@dataclass(frozen=True)
 class Stabiliser(Control, ABC):
     @abstractmethod
     def output(self, plant: Plant) -> Value:

@@ -32,13 +32,11 @@ class Circuits(NamedTuple):
     field: Field | None = None
 
 
-@dataclass(frozen=True)
 class Rotor(Model, ABC):
-    """It has an inertia constant `h` in seconds, and a damping `d`."""
+    """Each model lists among its own fields the inertia constant `h` and the damping `d`."""
 
-    @property
-    def swing(self) -> tuple[float, float]:
-        return getattr(self, "h"), getattr(self, "d")  # noqa: B009
+    h: float
+    d: float
 
     def direction(self, flux: complex, current: complex) -> complex:
         """A phasor along the d axis, in the steady state with this subtransient flux."""
@@ -63,7 +61,7 @@ class Gencls(Rotor):
         return Circuits(Vector(0.0, 0.0))
 
 
-class _Axis(NamedTuple):
+class Axis(NamedTuple):
     """An axis's reactances and open-circuit time constants."""
 
     synchronous: float
@@ -81,7 +79,7 @@ class _Axis(NamedTuple):
         shorted_s = self.subtransient_s * self.subtransient / self.transient
         if self.synchronous > self.transient:
             shorted_s = min(shorted_s, self.transient_s * self.transient / self.synchronous)
-        if shorted_s <= 0:
+        if shorted_s <= 0 or self.transient_s < 0:
             return "time constants must be positive"
         if shorted_s < _STEPS_IN_A_TIME_CONSTANT * step_s:
             return f"short-circuit time constant, {shorted_s:.2g} s, needs a shorter step"
@@ -91,11 +89,12 @@ class _Axis(NamedTuple):
 class _Windings:
     """An axis's damper, and its slower winding if it has one: on the d axis, the field."""
 
-    def __init__(self, axis: _Axis, flux: StateSignal, current: Signal) -> None:
+    def __init__(self, axis: Axis, flux: StateSignal, current: Signal) -> None:
         self._axis, self._current = axis, current
         behind = flux + (axis.transient - axis.subtransient) * current
+        # With no slower winding, this flux stays at zero.
         self.slow_flux = new_state(flux, "transient_flux", initial_of(behind))
-        self._damping = (self.slow_flux if axis.transient_s else 0.0) - behind
+        self._damping = self.slow_flux - behind
 
     def slow_current(self, saturation: Value) -> Signal:
         axis = self._axis
@@ -114,13 +113,18 @@ class _Windings:
         return change + linked * slow_change
 
 
-@dataclass(frozen=True)
 class WoundRotor(Rotor):
-    """A field winding and dampers. The subtransient reactance is the same on both axes."""
+    """A field winding and dampers. The subtransient reactance is the same on both axes.
+
+    In the names of values, a 1 stands for a prime and a 2 for two.
+    """
+
+    s10: float
+    s12: float
 
     @property
     @abstractmethod
-    def axes(self) -> tuple[_Axis, _Axis]:
+    def axes(self) -> tuple[Axis, Axis]:
         """The d axis and the q axis."""
 
     @cached_property
@@ -151,7 +155,7 @@ class WoundRotor(Rotor):
 class Genrou(WoundRotor):
     """A round rotor. It saturates on both axes, by the subtransient flux.
 
-    A 1 in a name stands for a prime, and a 2 for two. With `tqo1` = 0 the q axis has one winding.
+    With `tqo1` = 0 the q axis has one winding.
     """
 
     tdo1: float
@@ -170,11 +174,11 @@ class Genrou(WoundRotor):
     s12: float = 0.0
 
     @property
-    def axes(self) -> tuple[_Axis, _Axis]:
+    def axes(self) -> tuple[Axis, Axis]:
         xq1 = self.xq1 if self.tqo1 else self.xq
         return (
-            _Axis(self.xd, self.xd1, self.xd2, self.xl, self.tdo1, self.tdo2),
-            _Axis(self.xq, xq1, self.xd2, self.xl, self.tqo1, self.tqo2),
+            Axis(self.xd, self.xd1, self.xd2, self.xl, self.tdo1, self.tdo2),
+            Axis(self.xq, xq1, self.xd2, self.xl, self.tqo1, self.tqo2),
         )
 
     @property
@@ -211,10 +215,10 @@ class Gensal(WoundRotor):
     s12: float = 0.0
 
     @property
-    def axes(self) -> tuple[_Axis, _Axis]:
+    def axes(self) -> tuple[Axis, Axis]:
         return (
-            _Axis(self.xd, self.xd1, self.xd2, self.xl, self.tdo1, self.tdo2),
-            _Axis(self.xq, self.xq, self.xd2, self.xl, 0.0, self.tqo2),
+            Axis(self.xd, self.xd1, self.xd2, self.xl, self.tdo1, self.tdo2),
+            Axis(self.xq, self.xq, self.xd2, self.xl, 0.0, self.tqo2),
         )
 
     def direction(self, flux: complex, current: complex) -> complex:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -22,9 +21,11 @@ _INPUTS: Mapping[float, Callable[[Plant], Signal]] = {
 _AT_A_BUS = (2, 5, 6)
 
 
-@dataclass(frozen=True)
 class _Sensing(Stabiliser):
     """What PSS/E's stabilisers share: their inputs, washout and output limits."""
+
+    vcl: float
+    vcu: float
 
     def sensed(self, plant: Plant, code: float, bus: float) -> Signal:
         self.require(code in _INPUTS, f"an input's code must be from 1 to 6, not {code:g}")
@@ -36,19 +37,14 @@ class _Sensing(Stabiliser):
         """With no gain the numerator is 1, not 0."""
         return washout(x, gain_s, lag_s) if gain_s else lag(x, lag_s)
 
-    def limited(self, x: Signal, plant: Plant, window: tuple[float, float], about: float) -> Value:
-        """Within LSMIN and LSMAX, and 0 while the voltage is outside a window; 0 is no bound."""
-        output: Value = limit(x, self.admitting(self.span, 0.0, "lsmin", "lsmax"))
-        low, high = window
-        if low:
-            output = gate(output, less(about + low, plant.voltage))
-        if high:
-            output = gate(output, less(plant.voltage, about + high))
+    def limited(self, x: Signal, plant: Plant, about: float = 0.0) -> Value:
+        """Within LSMIN and LSMAX, and 0 while the voltage is beyond a VCL or VCU that is not 0."""
+        output: Value = limit(x, self.limits("lsmin", "lsmax", 0.0))
+        if self.vcl:
+            output = gate(output, less(about + self.vcl, plant.voltage))
+        if self.vcu:
+            output = gate(output, less(plant.voltage, about + self.vcu))
         return output
-
-    @property
-    def span(self) -> tuple[float, float]:
-        return getattr(self, "lsmin", -math.inf), getattr(self, "lsmax", math.inf)
 
 
 @dataclass(frozen=True)
@@ -81,7 +77,7 @@ class Ieeest(_Sensing):
         x = second_order(x, (self.a5, self.a6), (self.a3, self.a4))
         x = lead_lag(lead_lag(x, *self.lead("t1", "t2")), *self.lead("t3", "t4"))
         x = self.ks * self.washed(x, self.t5, self.t6)
-        return self.limited(x, plant, (self.vcl, self.vcu), 0.0)
+        return self.limited(x, plant)
 
 
 @dataclass(frozen=True)
@@ -121,4 +117,4 @@ class St2cut(_Sensing):
         x = self.washed(sum(inputs[1:], inputs[0]), self.t3, self.t4)
         for lead, lagging in (("t5", "t6"), ("t7", "t8"), ("t9", "t10")):
             x = lead_lag(x, *self.lead(lead, lagging))
-        return self.limited(x, plant, (self.vcl, self.vcu), initial_of(plant.voltage))
+        return self.limited(x, plant, initial_of(plant.voltage))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any
 
-from voltloom.model.circuit import Component
+from voltloom.model.case import Case
+from voltloom.model.circuit import Circuit, Component
 from voltloom.model.forms import Expression
 from voltloom.model.grid.grid import Generator, Grid
 from voltloom.model.grid.machines import exciters, governors, stabilisers
@@ -21,8 +22,6 @@ from voltloom.model.grid.psse.dyr import DynamicRecord, Dynamics
 from voltloom.model.grid.terminals import Terminal, Terminals
 from voltloom.model.notices import note, warn
 from voltloom.program.errors import InputError, suggestion
-
-M = TypeVar("M", bound=Model)
 
 MODELS: Mapping[str, type[Model]] = {
     model.__name__.upper(): model
@@ -39,6 +38,7 @@ TYPICAL_REACTANCE = 0.2
 
 TYPICAL_X_OVER_R = 40.0
 
+_ROLES = {"rotor": Rotor, "exciter": Exciter, "governor": Governor, "stabiliser": Stabiliser}
 _UNSTATED_REACTANCE = 1.0  # what a RAW file holds if nobody entered ZX
 
 
@@ -49,18 +49,16 @@ class _Unit:
     generator: Generator
     power: complex
     options: GeneratorOptions
-    models: Sequence[Model]
+    rotor: Rotor | None = None
+    exciter: Exciter | None = None
+    governor: Governor | None = None
+    stabiliser: Stabiliser | None = None
 
-    def model(self, kind: type[M]) -> M | None:
-        found = [each for each in self.models if isinstance(each, kind)]
-        for second in found[1:]:
-            role = kind.__name__.lower()
-            second.require(False, f"{self.generator.name} already has {found[0].label} as {role}")
-        return found[0] if found else None
-
-    @property
-    def rotor(self) -> Rotor | None:
-        return self.model(Rotor)  # type: ignore[type-abstract]
+    def fitted_with(self, model: Model) -> _Unit:
+        [role] = part = _in_its_role(model)
+        if first := getattr(self, role):
+            model.require(False, f"{self.generator.name} already has a {first.label} as its {role}")
+        return replace(self, **part)
 
     @property
     def has_typical_reactance(self) -> bool:
@@ -69,37 +67,40 @@ class _Unit:
         given = (self.generator.impedance or 0j).imag
         return given <= 0 or (self.rotor is None and given >= _UNSTATED_REACTANCE)
 
+    @property
+    def has_unstated_reactance(self) -> bool:
+        stated = self.options.reactance or self.generator.impedance != 1j * _UNSTATED_REACTANCE
+        return isinstance(self.rotor, Gencls) and not stated
+
     def stator(self) -> Stator:
         options, rotor, rating = self.options, self.rotor, self.generator.rating
         given = self.generator.impedance or 0j
         subtransient = transient = options.reactance or given.imag
         if isinstance(rotor, WoundRotor):
-            cause = f"{self.generator.name} has its reactances here, so a study cannot set one"
-            rotor.require(options.reactance is None, cause)
             subtransient, transient = rotor.axes[0].subtransient, rotor.axes[0].transient
         elif self.has_typical_reactance:
             subtransient = transient = TYPICAL_REACTANCE * rating / max(rating, abs(self.power))
 
-        resistance, assumed = options.armature_resistance, 0.0
-        if resistance is None and (resistance := given.real) <= 0:
+        resistance, assumed = given.real, 0.0
+        if options.armature_resistance is not None:
+            resistance = options.armature_resistance
+        elif resistance <= 0:
             resistance = assumed = subtransient / TYPICAL_X_OVER_R
         zero = options.zero_sequence_reactance or subtransient
-        impedances = (complex(resistance, x) for x in (subtransient, transient, zero))
-        return Stator(rating, *impedances, options.neutral_ohms, assumed)  # type: ignore[arg-type]
+        z2, z1, z0 = (complex(resistance, x) for x in (subtransient, transient, zero))
+        return Stator(rating, z2, z1, z0, options.neutral_ohms, assumed)
 
     def component(self, terminal: Terminal, voltage: complex) -> FixedSource | SynchronousMachine:
         name, rotor, stator = self.generator.name, self.rotor, self.stator()
         start = (name, terminal, stator, voltage, self.power / stator.rating)
-        if rotor is None or not rotor.swing[0]:
-            for model in self.models:
-                lack = "is an infinite bus" if rotor else "has no machine model"
-                model.require(model is rotor, f"{name} {lack}")
-            return FixedSource(*start, place=self.generator.place)
-        exciter = self.model(Exciter)  # type: ignore[type-abstract]
-        governor = self.model(Governor)  # type: ignore[type-abstract]
-        stabiliser = self.model(Stabiliser)  # type: ignore[type-abstract]
-        parts = rotor, exciter, governor, stabiliser
-        return SynchronousMachine(*start, *parts, self.options.speed_effects, place=rotor.place)
+        controls = self.exciter, self.governor, self.stabiliser
+        if rotor and rotor.h:
+            effects = self.options.speed_effects
+            return SynchronousMachine(*start, rotor, *controls, effects, place=rotor.place)
+        lack = "is an infinite bus" if rotor else "has no machine model"
+        for control in filter(None, controls):
+            control.require(False, f"{name} {lack}")
+        return FixedSource(*start, place=self.generator.place)
 
 
 def generators(
@@ -120,6 +121,9 @@ def generators(
         note(f"generators are assumed to have {assumed}", flow.grid.place)
     if dynamics and (fixed := [unit.generator.name for unit in units if unit.rotor is None]):
         warn(f"with no machine model, these are fixed sources: {_some(fixed)}", dynamics.place)
+    if unset := [unit.generator.name for unit in units if unit.has_unstated_reactance]:
+        cause = f"the GENCLS reactance of {_some(unset)} is ZX = 1, which is PSS/E's default"
+        warn(f"{cause}; a study can set `reactance`", flow.grid.place)
     return components, probes
 
 
@@ -132,24 +136,43 @@ def stators(
     return {unit.generator.name: unit.stator() for unit in _units(flow, dynamics, options)}
 
 
+def with_control(case: Case, unit: str, control: Exciter | Governor | Stabiliser) -> Case:
+    """The case with this control on one of its machines, in place of any that it had."""
+    parts = case.circuit if isinstance(case.circuit, Circuit) else Circuit()
+    machines = {part.name: part for part in parts if isinstance(part, SynchronousMachine)}
+    if unit not in machines:
+        raise InputError(f"there is no machine named {unit}{suggestion(unit, machines)}")
+    fitted = replace(machines[unit], **_in_its_role(control))
+    return replace(case, circuit=Circuit(fitted if part.name == unit else part for part in parts))
+
+
+def _in_its_role(model: Model) -> dict[str, Any]:
+    return {role: model for role, kind in _ROLES.items() if isinstance(model, kind)}
+
+
 def _units(
     flow: PowerFlow, dynamics: Dynamics | None, options: Mapping[str, GeneratorOptions] | None
 ) -> list[_Unit]:
     grid = flow.grid
-    chosen = options_by_unit(options or {}, [unit.name for unit in grid.generators])
-    models: dict[tuple[int, str], list[Model]] = {unit.key: [] for unit in grid.generators}
+    given = {name.lower(): table for name, table in (options or {}).items()}
+    chosen = options_by_unit(given, [unit.name for unit in grid.generators])
+    units = {
+        unit.key: _Unit(unit, flow.generation[unit.name], chosen[unit.name])
+        for unit in grid.generators
+    }
     idle = grid.idle_units
     for record in dynamics.records if dynamics else ():
         key = record.bus, record.identifier
         if key not in idle:
             model = _model(record)
-            if key not in models:
+            if key not in units:
                 raise InputError(f"{record.model}: {_no_such_unit(record, grid)}", record.place)
-            models[key].append(model)
-    return [
-        _Unit(unit, flow.generation[unit.name], chosen[unit.name], models[unit.key])
-        for unit in grid.generators
-    ]
+            units[key] = units[key].fitted_with(model)
+    for unit in units.values():
+        name, own = unit.generator.name, given.get(unit.generator.name)
+        if own and own.reactance and isinstance(unit.rotor, WoundRotor):
+            unit.rotor.require(False, f"{name} has its reactances here, so a study cannot set one")
+    return list(units.values())
 
 
 def _model(record: DynamicRecord) -> Model:

@@ -1,0 +1,99 @@
+"""Measures machines and their controls against outside answers, and prints Markdown tables.
+
+    python -P scripts/validate_grids.py FOLDER [TABLE...]
+
+The folder holds `studies`, each beside its reference as a .csv, and `grids`. The tables that
+compare with ANDES need it installed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
+
+import outside_answers as answers
+from simulation import operations
+from stations import ROUND, SALIENT, station, study
+
+from voltloom.flow.prepare import prepare
+
+Rows = Iterator[list[str]]
+
+
+def studies(cases: Path, _: Path) -> Rows:
+    yield ["Study", "Probe", "Error", "At 10 µs", "Without speed effects"]
+    variants = [{}, {"step": "10us"}, {"generators.default.speed_effects": "false"}]
+    for path in sorted((cases / "studies").glob("*.toml")):
+        errors = [answers.study_errors(path, overrides) for overrides in variants]
+        for probe in errors[0]:
+            yield [f"`{path.stem}`", f"`{probe}`", *(f"{each[probe]:.2%}" for each in errors)]
+
+
+def flat(cases: Path, scratch: Path) -> Rows:
+    yield ["Grid", "Dynamics", "Voltage", "Speed"]
+    for grid, dyr in [*answers.grid_pairs(cases / "grids"), *answers.andes_pairs().values()]:
+        volts, speed = answers.drift(study(scratch, grid, dyr))
+        machines = [f"`{dyr.name}`", f"{volts:.0e}", f"{speed:.0e}"] if dyr else []
+        yield [f"`{grid.name}`", *(machines or ["", f"{volts:.0e}", ""])]
+
+
+def faults(_: Path, scratch: Path) -> Rows:
+    yield ["Dynamics", "First second", "Tenth second"]
+    for name, pair in answers.andes_pairs().items():
+        yield [f"`{name}.dyr`", *(f"{each:.1e}" for each in answers.settling(scratch, *pair))]
+
+
+def ieee14(_: Path, scratch: Path) -> Rows:
+    yield ["Probe", "Error", "Without speed effects"]
+    errors = answers.ieee14_errors(scratch)
+    for probe in errors[0]:
+        yield [f"`{probe}`", *(f"{each[probe]:.2%}" for each in errors)]
+
+
+def models(_: Path, scratch: Path) -> Rows:
+    def count(*records: str) -> int:
+        return operations(prepare(station(scratch, *records), probes=["v(bus1.a)"]).program)
+
+    yield ["Model", "Probe", "Error", "Operations"]
+    for name, error in answers.station_errors(scratch).items():
+        records, probe = answers.STATIONS[name]
+        added = count(*records) - count(*records[:-1] or ["GENCLS 0 0"])
+        yield [name, f"`{probe}`", f"{error:.2%}", str(added)]
+
+
+def short_circuit(_: Path, __: Path) -> Rows:
+    yield ["Model", "Step", "From the exact form", "From the textbook form"]
+    for record in (ROUND, SALIENT):
+        for microseconds in (10, 50, 200):
+            errors = answers.short_circuit_errors(record, microseconds * 1e-6)
+            yield [record.split()[0], f"{microseconds} µs", *(f"{each:.2%}" for each in errors)]
+
+
+TABLES = {each.__name__: each for each in (studies, flat, faults, ieee14, models, short_circuit)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default, all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.tables) - TABLES.keys():
+        parser.error(f"there is no table named {min(unknown)}")
+    logging.getLogger("voltloom").setLevel(logging.ERROR)
+    for name in arguments.tables or TABLES:
+        with TemporaryDirectory() as scratch:
+            rows = TABLES[name](arguments.folder.resolve(), Path(scratch))
+            header = next(rows)
+            print(f"\n{name}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+            for row in rows:
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
