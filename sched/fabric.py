@@ -1,109 +1,110 @@
 """A machine as the scheduler sees it: places that hold values, and resources that move them.
 
-Places (banks, then channels) are numbered, and so are resources. A resource serves one purpose
-in each cycle.
+Places are numbered: the banks, then the operators' channels, then the stations. An operator
+shares its channel's number. Resources are numbered too, and each serves one purpose in a cycle.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
-from voltloom.program.ops import OperatorKind
+import numpy as np
+
 from voltloom.sched.machine import Controller, Machine, Role
+from voltloom.sched.tasks import KINDS, NONE
+
+Records: TypeAlias = Any
+"""A NumPy array of records, or in compiled code one record. Neither has a useful type."""
 
 
-class Link(NamedTuple):
-    """A move that an output controller can make: a store if the target is a bank, else a load."""
-
-    source: int
-    target: int
-    controller: str
-    choice: int
-    mover: int  # the controller, as a resource
-    port: int  # the bank's write or read port
-    head: int | None  # for a load, the channel's head in the next cycle
+def record(fields: str) -> np.dtype[np.void]:
+    return np.dtype([(name, np.int64) for name in fields.split()])
 
 
-class Inlet(NamedTuple):
-    """An input controller. `ports` gives the read port or tap for each place that it reaches."""
+PLACE = record("unit length kind latency entry exit first_link stop_link")
+"""A bank has no `length`, and only an operator has a `kind`.
 
-    controller: str
-    ports: dict[int, int]
+`entry` and `exit` are resources: a bank's write and read ports, or a channel's head and its
+operator's issue.
+"""
+LINK = record("bank channel choice loads mover write read head")
+"""One position of an output controller's multiplexer. It can store, and perhaps it `loads`.
 
-
-class Site(NamedTuple):
-    """An operator."""
-
-    name: str
-    unit: int
-    kind: OperatorKind
-    latency: int
-    issue: int
-    head: int
-    channel: int
-    inlets: tuple[Inlet, Inlet]
+The rest are resources: the controller, the bank's two ports, and the channel's head.
+"""
+INLET = record("place port")
+"""One position of an input's multiplexer. `port` is a bank's read port or a channel's tap."""
 
 
 class Fabric:
-    """The places, links and operators of a machine."""
+    """The places of a machine, and their connections.
+
+    `links` lists every link twice, so that those of each place lie together. `inlets` is indexed
+    by operator, side and position, and each row ends with `NONE`.
+    """
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        self._resources: dict[Hashable, int] = {}
         units = machine.named_units
         banks = [f"{prefix}_{name}" for prefix, unit in units for name in unit.bank_names]
-        channels = [f"{prefix}_{each.name}" for prefix, unit in units for each in unit.operators]
-        stations = [f"station{index}" for index in range(machine.stations)]
-        self.names = (*banks, *channels, *stations)
-        self.banks = range(len(banks))
-        self.lengths = tuple(map(machine.length_of, self.names))
+        operators = [f"{prefix}_{each.name}" for prefix, unit in units for each in unit.operators]
+        self.names = (*banks, *operators, *(f"station{n}" for n in range(machine.stations)))
+        self.banks = len(banks)
         self._numbers = {name: number for number, name in enumerate(self.names)}
-        self.links_from: dict[int, list[Link]] = defaultdict(list)
-        self.links_to: dict[int, list[Link]] = defaultdict(list)
-        self.sites: list[Site] = []
-        for index, (prefix, unit) in enumerate(units):
-            controllers = {each.name: each for each in unit.controllers}
-            for controller in unit.controllers:
-                if controller.role is Role.OUTPUT:
-                    self._add_links(prefix, controller)
-            for each in unit.operators:
-                channel = self._place(prefix, each.name)
-                a, b = (self._inlet(prefix, controllers[f"{each.name}_{side}"]) for side in "ab")
-                issue, head = self._resource("issue", channel), self._resource("head", channel)
-                name, latency = self.names[channel], machine.latency_of(each.kind)
-                self.sites.append(
-                    Site(name, index, each.kind, latency, issue, head, channel, (a, b))
-                )
+        self._resources: dict[str, int] = {}
+        self.places: Records = np.array(list(map(self._describe, self.names)), PLACE)
+        controllers = [(prefix, each) for prefix, unit in units for each in unit.controllers]
+        self.links = self._link([each for each in controllers if each[1].role is Role.OUTPUT])
+        self.inlets = self._wire([each for each in controllers if each[1].role is Role.INPUT])
 
     @property
-    def resource_count(self) -> int:
-        return len(self._resources)
+    def resources(self) -> tuple[str, ...]:
+        """Each resource's name: a part's, and which of its ports. A mover's is its controller's."""
+        return tuple(self._resources)
 
-    def _resource(self, *key: Hashable) -> int:
-        return self._resources.setdefault(key, len(self._resources))
+    def number(self, name: str, prefix: str = "") -> int:
+        """A place, by its full name or by its name within the unit of this prefix."""
+        return self._numbers[name if name in self._numbers else f"{prefix}_{name}"]
 
-    def _place(self, prefix: str, name: str) -> int:
-        return self._numbers[name if name.startswith("station") else f"{prefix}_{name}"]
+    def _resource(self, name: str) -> int:
+        return self._resources.setdefault(name, len(self._resources))
 
-    def _inlet(self, prefix: str, controller: Controller) -> Inlet:
-        ports = {}
-        for name in controller.reach:
-            place = self._place(prefix, name)
-            tap = None if place in self.banks else self.machine.tap_of(controller)
-            ports[place] = self._resource("read", place, tap)
-        return Inlet(f"{prefix}_{controller.name}", ports)
+    def _describe(self, name: str) -> tuple[int, ...]:
+        prefix, _, part = name.rpartition("_")
+        unit, length = int(prefix[1:]) if prefix else NONE, self.machine.length_of(part)
+        if part.startswith("bank"):
+            ports = self._resource(f"{name} write"), self._resource(f"{name} read")
+            return unit, 0, NONE, 0, *ports, 0, 0
+        head = self._resource(f"{name} head")
+        if not prefix:
+            return unit, length, NONE, 0, head, NONE, 0, 0
+        kind = self.machine.kind_of(part)
+        latency = self.machine.latency_of(kind)
+        return unit, length, KINDS.index(kind), latency, head, self._resource(name), 0, 0
 
-    def _add_links(self, prefix: str, controller: Controller) -> None:
-        name, channel = f"{prefix}_{controller.name}", self._place(prefix, controller.owner)
-        mover, head = self._resource("move", name), self._resource("head", channel)
-        for choice, bank_name in enumerate(controller.reach):
-            bank = self._place(prefix, bank_name)
-            read, write = self._resource("read", bank, None), self._resource("write", bank)
-            links = [Link(channel, bank, name, choice, mover, write, None)]
-            if bank_name in controller.loads:
-                links.append(Link(bank, channel, name, choice, mover, read, head))
-            for link in links:
-                self.links_from[link.source].append(link)
-                self.links_to[link.target].append(link)
+    def _link(self, outputs: list[tuple[str, Controller]]) -> Records:
+        found = []
+        for prefix, each in outputs:
+            channel = self.number(each.owner, prefix)
+            mover, head = self._resource(f"{prefix}_{each.name}"), self.places["entry"][channel]
+            for choice, name in enumerate(each.reach):
+                bank = self.number(name, prefix)
+                ports = self.places["entry"][bank], self.places["exit"][bank]
+                found.append((bank, channel, choice, name in each.loads, mover, *ports, head))
+        links = np.array(found, LINK)
+        ends = np.concatenate([links["bank"], links["channel"]])
+        counts = np.bincount(ends, minlength=len(self.places))
+        self.places["stop_link"] = np.cumsum(counts)
+        self.places["first_link"] = self.places["stop_link"] - counts
+        return np.concatenate([links, links])[np.argsort(ends, kind="stable")]
+
+    def _wire(self, inputs: list[tuple[str, Controller]]) -> Records:
+        widest = max(len(each.reach) for _, each in inputs)
+        inlets = np.full((len(self.places), 2, widest + 1), NONE, INLET)
+        for prefix, each in inputs:
+            row = inlets[self.number(each.owner, prefix), int(each.name.endswith("_b"))]
+            for position, name in enumerate(each.reach):
+                place = self.number(name, prefix)
+                port = "read" if place < self.banks else f"tap{self.machine.tap_of(each)}"
+                row[position] = place, self._resource(f"{self.names[place]} {port}")
+        return inlets

@@ -2,36 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
 
-from voltloom.program.errors import InputError
 from voltloom.program.graph import Program
 from voltloom.program.ops import OperatorKind
+from voltloom.sched.bounds import Bounds
 from voltloom.sched.checker import check
+from voltloom.sched.encoding import encode
 from voltloom.sched.fabric import Fabric
 from voltloom.sched.image import Image
-from voltloom.sched.layout import Layout, TooLargeError, place_tables
+from voltloom.sched.layout import Layout, place_tables
+from voltloom.sched.limits import TooLargeError, refuse_hopeless
 from voltloom.sched.machine import DEFAULT_MACHINE, Machine, load_machine
-from voltloom.sched.ordering import by_urgency
-from voltloom.sched.placement import Costs, Placer
+from voltloom.sched.placement import Placement
 from voltloom.sched.tasks import TaskGraph, task_graph
 
-_STRATEGIES = ((32, Costs(move=4, stray=16)), (1 << 30, Costs(move=3, stray=8)))
-"""Widths of the ordering's bands, and costs. One suits deep programs, the other wide ones."""
-_CLOSE_ENOUGH = 1.1
-"""No further strategy is tried once a step is this near the lower bound."""
+
+class Issue(NamedTuple):
+    """An operation: its node in the expanded program, its operator, and the cycle of its issue.
+
+    The node is a leaf where an adder only copies that leaf for a state.
+    """
+
+    node: int
+    operator: str
+    cycle: int
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """A program, and a checked image that runs it."""
+    """A checked image that runs a program, and how it uses the machine.
+
+    `program` is the expanded one, whose nodes `issues` and `critical_path` name. That path takes
+    `critical_path_cycles` if every operand arrives at once. `busy_cycles` has each resource: an
+    operator (`u0_add0`), an output controller (`u0_add0_out`), or a port (`u0_bank0 read`,
+    `u0_bank0 write`, `u0_add0 tap0`, `station0 head`). `words_used` has each bank, table and
+    program, by its name in `image.stores`.
+    """
 
     program: Program
     image: Image
     operations: Mapping[OperatorKind, int]
     lower_bound_cycles: int
+    critical_path: tuple[int, ...]
+    critical_path_cycles: int
+    issues: tuple[Issue, ...]
+    busy_cycles: Mapping[str, int]
+    words_used: Mapping[str, int]
 
     @property
     def cycles(self) -> int:
@@ -48,46 +69,45 @@ def schedule(
     The program is taken as it is, so the hardware gives the bits that any engine gives for it.
     `progress` is called with the work done and the work in all.
     """
+    from voltloom.sched.search import search  # Numba is slow to import
+
     machine = load_machine(machine)
     graph, fabric = task_graph(program), Fabric(machine)
-    _refuse_hopeless(graph, machine)
-    tables = place_tables(program, machine)
-    heights = graph.heights(machine.target)
-
-    def watched(order: list[int], attempt: int) -> Iterator[int]:
-        for done, number in enumerate(order, attempt * len(order)):
-            if progress is not None and done % 256 == 0:
-                progress(done, len(_STRATEGIES) * len(order))
-            yield number
-
-    bound = graph.lower_bound(machine.target)
-    images: list[Image] = []
+    refuse_hopeless(graph, machine)
+    tables, bounds = place_tables(program, machine), Bounds(graph, machine.target)
+    sites = [fabric.number(table.memory) for table in tables]
     refusals = []
-    for attempt, (band, costs) in enumerate(_STRATEGIES):
-        if images and images[-1].cycles <= _CLOSE_ENOUGH * bound:
-            break
-        placer = Placer(fabric, graph, [table.memory for table in tables], costs)
-        placement = placer.place(watched(by_urgency(graph, heights, band), attempt))
+    for placement in search(fabric, graph, bounds, sites, progress):
         try:
-            images.append(Layout(fabric, graph, tables, placement).image())
+            layout = Layout(fabric, graph, tables, placement)
+            image = encode(fabric, graph, placement, layout)
         except TooLargeError as refusal:
             refusals.append(refusal)
-    if not images:
-        raise refusals[-1]
-    image = min(images, key=lambda each: each.cycles)
-    check(program, image)
-    return Schedule(program, image, graph.counts, bound)
+        else:
+            check(graph.program, image)
+            return _described(fabric, graph, bounds, placement, layout, image)
+    raise min(refusals, key=lambda refusal: refusal.need / refusal.capacity)
 
 
-def _refuse_hopeless(graph: TaskGraph, machine: Machine) -> None:
-    for pool in machine.target.pools:
-        count, most = graph.counts[pool.kind], machine.most_operations(pool.kind)
-        if count and not most:
-            raise InputError(f"machine {machine.name} has no {pool.kind} operator; this needs one")
-        if count > most:
-            need = f"a step has {count} {pool.kind} operations, and the limit is {most}"
-            raise TooLargeError(machine, need, f"more {pool.kind} operators or `program_words`")
-    words = machine.bank_words * sum(unit.banks for _, unit in machine.named_units)
-    if (preset := len(graph.leaves)) > words:
-        need = f"its states and constants need {preset} words, and the banks have {words}"
-        raise TooLargeError(machine, need, "more `bank_words` or banks")
+def _described(
+    fabric: Fabric,
+    graph: TaskGraph,
+    bounds: Bounds,
+    placement: Placement,
+    layout: Layout,
+    image: Image,
+) -> Schedule:
+    placed = zip(graph.tasks, placement.issues[["site", "cycle"]].tolist(), strict=True)
+    busy = zip(fabric.resources, placement.busy_cycles.tolist(), strict=True)
+    programs = {name: len(image.contents[name]) for name, s in image.stores.items() if s.controller}
+    return Schedule(
+        graph.program,
+        image,
+        graph.counts,
+        bounds.cycles,
+        tuple(graph.tasks[number].node for number in bounds.critical_path),
+        bounds.path_cycles,
+        tuple(Issue(task.node, fabric.names[site], cycle) for task, (site, cycle) in placed),
+        MappingProxyType(dict(busy)),
+        MappingProxyType(layout.words_used | programs),
+    )

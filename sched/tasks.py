@@ -3,25 +3,39 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from voltloom.program.expand import expand
 from voltloom.program.graph import Node, Program
 from voltloom.program.ops import LEAVES, OPERATOR_KIND, Op, OperatorKind
-from voltloom.program.target import Target
 from voltloom.sched.isa import AdderMode
-from voltloom.sched.machine import DRAIN_CYCLES
+
+Integers: TypeAlias = NDArray[np.int64]
+
+NONE = -1
+"""In an array of numbers, the absence of one."""
+KINDS = tuple(OperatorKind)
+SWAPPED_MODE = {
+    AdderMode.ADD: AdderMode.ADD,
+    AdderMode.EQUAL: AdderMode.EQUAL,
+    AdderMode.SUBTRACT: AdderMode.SUBTRACT_REVERSED,
+}
+_MODES = {op: AdderMode.__members__.get(op.name) for op in Op}
 
 
 class Task(NamedTuple):
-    """One operation. A task and its result share a number.
+    """One operation, for a `node` of the expanded program.
 
     `after` lists the tasks that must be issued earlier although it does not use their results.
     """
 
+    node: int
     kind: OperatorKind
     operands: tuple[int, ...]
     mode: AdderMode | None = None
@@ -30,91 +44,104 @@ class Task(NamedTuple):
 
     @property
     def writes(self) -> bool:
-        return self.kind is OperatorKind.TABLE and len(self.operands) == 2
+        return self.memory is not None and len(self.operands) == 2
+
+    @property
+    def commutes(self) -> bool:
+        """Whether an operator can take its operands on either side."""
+        return self.kind is OperatorKind.MULTIPLY or self.mode in SWAPPED_MODE
 
 
 @dataclass(frozen=True)
 class TaskGraph:
-    """The tasks of one step, each after those it depends on, and the values that they start from.
+    """The tasks of one step, each after those it depends on, and the leaves that they start from.
 
-    `results` holds, for each state, the task whose result it takes.
+    Values are numbered: the tasks' results first, then the leaves. `results` holds, for each
+    state, the task whose result it takes. `program` is the expanded one.
     """
 
     program: Program
-    leaves: Mapping[int, Node]
-    tasks: Mapping[int, Task]
-    results: tuple[int, ...]
+    tasks: Sequence[Task]
+    leaves: Sequence[Node]
+    results: Sequence[int]
 
-    @cached_property
-    def users(self) -> Mapping[int, list[int]]:
-        """For each value, the tasks that use it."""
-        found = defaultdict(list)
-        for number, task in self.tasks.items():
-            for operand in dict.fromkeys(task.operands):
-                found[operand].append(number)
-        return found
+    @property
+    def values(self) -> int:
+        return len(self.tasks) + len(self.leaves)
 
     @cached_property
     def counts(self) -> Mapping[OperatorKind, int]:
-        counted = Counter(task.kind for task in self.tasks.values())
+        counted = Counter(task.kind for task in self.tasks)
         return {kind: counted[kind] for kind in OperatorKind}
 
-    def heights(self, target: Target) -> dict[int, int]:
-        """The fewest cycles from each task's issue to the end of the step."""
-        latency = {pool.kind: pool.latency for pool in target.pools}
-        heights = dict.fromkeys(self.tasks, DRAIN_CYCLES)
-        for number, task in reversed(list(self.tasks.items())):
-            heights[number] += 1 if task.writes else latency[task.kind]
-            for earlier in task.after:
-                gap = 1 - (1 if self.tasks[earlier].writes else latency[task.kind])
-                heights[earlier] = max(heights[earlier], heights[number] + gap)
-            for operand in task.operands:
-                if operand in heights:
-                    heights[operand] = max(heights[operand], heights[number])
-        return heights
+    @cached_property
+    def kinds(self) -> Integers:
+        """Each task's kind, as an index into `KINDS`."""
+        return np.array([KINDS.index(task.kind) for task in self.tasks], np.int64)
 
-    def lower_bound(self, target: Target) -> int:
-        """Cycles that no schedule can beat: the critical path, or the busiest kind of operator."""
-        heights = self.heights(target)
-        bound = max(heights.values(), default=DRAIN_CYCLES)
-        for pool in target.pools:
-            of_kind = [heights[n] for n, task in self.tasks.items() if task.kind is pool.kind]
-            for rank, height in enumerate(sorted(of_kind, reverse=True)):
-                bound = max(bound, rank // pool.operators + height)
-        return bound
+    @cached_property
+    def operands(self) -> Integers:
+        """Two columns; the second is `NONE` for a task with one operand."""
+        return np.array([(*t.operands, NONE)[:2] for t in self.tasks], np.int64).reshape(-1, 2)
+
+    @cached_property
+    def uses(self) -> tuple[Integers, Integers]:
+        """Each distinct pair of a value and a task that reads it, as two arrays."""
+        distinct = self.operands != NONE
+        distinct[:, 1] &= self.operands[:, 0] != self.operands[:, 1]
+        return self.operands[distinct], np.nonzero(distinct)[0]
+
+    @cached_property
+    def user_counts(self) -> Integers:
+        """For each value, how many tasks read it and how many states take it."""
+        return np.bincount(np.append(self.uses[0], self.results).astype(int), minlength=self.values)
+
+    @cached_property
+    def constants(self) -> NDArray[np.bool_]:
+        """For each value, whether it is a constant."""
+        flags = [False] * len(self.tasks) + [leaf.op is Op.CONSTANT for leaf in self.leaves]
+        return np.array(flags, np.bool_)
+
+    @cached_property
+    def olds(self) -> Integers:
+        """For each state, the value that it holds as the step begins, if anything reads that."""
+        olds = np.full(len(self.results), NONE)
+        for value, leaf in enumerate(self.leaves, len(self.tasks)):
+            if leaf.op is Op.STATE:
+                olds[leaf.ref] = value
+        return olds
 
 
 def task_graph(program: Program) -> TaskGraph:
     """Cuts a program into tasks. Work that reaches no state and no memory is left out."""
-    scalar = expand(program)
+    program = expand(program)
+    nodes, live = program.nodes, _live(program)
+    source: dict[int, int] = {}  # the node that makes each node's value
     leaves: dict[Node, int] = {}
-    tasks: dict[int, Task] = {}
-    writes: list[tuple[int, Task]] = []
-    value_of: dict[int, int] = {}
-    for number in _live(scalar):
-        node = scalar.nodes[number]
-        operands = tuple(value_of[operand] for operand in node.operands)
-        value_of[number] = number
+    for number in live:
+        node = nodes[number]
         if node.op in LEAVES:
-            value_of[number] = leaves.setdefault(node, number)
-        elif node.op is Op.SELDOM:
-            value_of[number] = operands[0]
-        elif node.op is Op.WRITE:
-            writes.append((number, Task(OperatorKind.TABLE, operands, memory=node.ref)))
-        elif node.op is Op.READ:
-            tasks[number] = Task(OperatorKind.TABLE, operands, memory=node.ref)
+            source[number] = leaves.setdefault(node, number)
         else:
-            mode = AdderMode.__members__.get(node.op.name)
-            tasks[number] = Task(OPERATOR_KIND[node.op], operands, mode)
-    _add_writes(tasks, writes)
-    results = []
-    for state in scalar.states:
-        value = value_of[state.next]
-        if value not in tasks:  # a leaf: its own word may be overwritten before it is stored
-            tasks[len(scalar.nodes) + value] = Task(OperatorKind.ADD, (value,), AdderMode.COPY)
-            value += len(scalar.nodes)
-        results.append(value)
-    return TaskGraph(program, {n: node for node, n in leaves.items()}, tasks, tuple(results))
+            source[number] = source[node.operands[0]] if node.op is Op.SELDOM else number
+    work = [n for n in live if source[n] == n and nodes[n].op not in LEAVES]
+    work.sort(key=lambda number: nodes[number].op is Op.WRITE)
+    # A state cannot take a leaf directly: the leaf's word may be overwritten before it is stored.
+    taken = [source[state.next] for state in program.states]
+    copied = list(dict.fromkeys(each for each in taken if nodes[each].op in LEAVES))
+    value_of = {n: value for value, n in enumerate([*work, *copied, *leaves.values()])}
+
+    tasks = []
+    for number in work:
+        op, operands, ref = nodes[number]
+        values = tuple([value_of[source[each]] for each in operands])
+        memory = ref if op is Op.READ or op is Op.WRITE else None
+        tasks.append(Task(number, OPERATOR_KIND[op], values, _MODES[op], memory))
+    _order_writes(tasks)
+    copies = {number: value for value, number in enumerate(copied, len(work))}
+    tasks += [Task(n, OperatorKind.ADD, (value_of[n],), AdderMode.COPY) for n in copied]
+    results = [copies.get(number, value_of[number]) for number in taken]
+    return TaskGraph(program, tasks, list(leaves), results)
 
 
 def _live(program: Program) -> list[int]:
@@ -126,11 +153,12 @@ def _live(program: Program) -> list[int]:
     return sorted(needed)
 
 
-def _add_writes(tasks: dict[int, Task], writes: list[tuple[int, Task]]) -> None:
-    """Puts a memory's writes after its reads, and keeps them in order."""
-    before = defaultdict(list)
-    for number, task in tasks.items():
+def _order_writes(tasks: list[Task]) -> None:
+    """Puts a memory's writes, which come last in the list, after its reads and in order."""
+    before: dict[int, list[int]] = defaultdict(list)
+    for number, task in enumerate(tasks):
+        if task.memory is None:
+            continue
+        if task.writes:
+            tasks[number] = task._replace(after=tuple(before.pop(task.memory, ())))
         before[task.memory].append(number)
-    for number, task in writes:
-        tasks[number] = task._replace(after=tuple(before[task.memory]))
-        before[task.memory] = [number]

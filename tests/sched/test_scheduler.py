@@ -4,7 +4,7 @@ from random_programs import random_program
 
 from voltloom import Builder, schedule
 from voltloom.program.errors import InputError
-from voltloom.sched.layout import TooLargeError
+from voltloom.sched.limits import TooLargeError
 from voltloom.sched.machine import DRAIN_CYCLES
 
 
@@ -65,9 +65,13 @@ def with_table(words):
     ("program", "fields", "message"),
     [
         (chain(1100), {}, "1100 add operations, and the limit is 1024"),
-        (decays(400), {}, "states and constants need 800 words, and the banks have 768"),
+        (decays(400), {}, "the banks would hold 800 words, and there is room for 768"),
         (chain(40), {"program_words": 64}, r"controller u0_\w+ needs \d+ words of program"),
-        (decays(23), {"bank_words": 16}, r"bank u\d_bank\d needs \d+ words, and has 16"),
+        (
+            decays(23),
+            {"bank_words": 16},
+            r"u\d_bank\d would hold \d+ words, and there is room for 16",
+        ),
         (with_table(600), {}, "'wave' needs 1024 words of a table, and 512 are left"),
     ],
 )
