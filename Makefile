@@ -1,6 +1,6 @@
 # Every target installs what it needs into .venv and Voltloom's cache folder.
 
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
 FOLDERS := program model engines sched hdl flow cosim
 

@@ -1,7 +1,5 @@
 """The command line: its commands, and how a failure is told."""
 
-from __future__ import annotations
-
 import signal
 import threading
 from typing import Any
@@ -33,7 +31,7 @@ class _Commands(click.Group):
         _unwind_on_termination(ctx)
         try:
             return super().invoke(ctx)
-        except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
+        except click.exceptions.NoArgsIsHelpError, BrokenPipeError:
             raise
         except click.UsageError as error:
             message, status = error.format_message(), BAD_INPUT

@@ -1,7 +1,5 @@
 """`voltloom compile`, `verify` and `export`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any

@@ -4,21 +4,17 @@ Each passes its value under the name of the Python API's keyword: `case`, `machi
 `stop`, `probes` and `overrides`. `--json` gives `as_json`.
 """
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from voltloom.model.units import parse_time
 from voltloom.program.errors import InputError
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 _JSON_STREAM = "voltloom.json_stream"
 
@@ -111,7 +107,7 @@ plot_option = click.option(
 )
 
 
-def case_options(command: Command) -> Command:
+def case_options[Command: Callable[..., Any]](command: Command) -> Command:
     """Adds `--machine`, `--step`, `--stop`, `--probe` and `--set`."""
     for option in (set_option, probe_option, stop_option, step_option, machine_option):
         command = option(command)

@@ -1,7 +1,5 @@
 """`voltloom tools`: the outside programs that Voltloom runs."""
 
-from __future__ import annotations
-
 import os
 
 import click

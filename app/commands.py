@@ -1,7 +1,5 @@
 """The parameters that make a fault, or command a breaker, while a grid runs."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from voltloom.program.errors import InputError, suggestion

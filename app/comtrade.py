@@ -1,7 +1,5 @@
 """COMTRADE records (IEEE C37.111-1999), with ASCII data, which relay test sets most widely take."""
 
-from __future__ import annotations
-
 import re
 from datetime import datetime, timedelta
 from pathlib import Path

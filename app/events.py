@@ -1,10 +1,8 @@
 """The sequence of events: what a program's status words say, and when."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +11,7 @@ from voltloom.model.status import MOST_FLAGS, Flag, Turns
 from voltloom.program.formats import Floats
 from voltloom.quantities import multiples
 
-Integers: TypeAlias = NDArray[np.int64]
+type Integers = NDArray[np.int64]
 
 _TABLE_ROWS = 64
 _IDLE = -1  # the slot of a turn past a word's last

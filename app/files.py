@@ -1,18 +1,15 @@
 """Writing files so that a failed command leaves the earlier ones as they were."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
 
 from voltloom.program.errors import InputError, Place
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 class Drafts:

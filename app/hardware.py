@@ -1,7 +1,5 @@
 """Compiling a case for a machine, and writing images and Verilog."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import re

@@ -1,7 +1,5 @@
 """A case that is running: time goes on when asked, and anything live can be set in between."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace

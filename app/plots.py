@@ -1,7 +1,5 @@
 """Pictures of waveforms."""
 
-from __future__ import annotations
-
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence

@@ -1,7 +1,5 @@
 """What every command does first: read a case, and make its step program as the options ask."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,7 +43,7 @@ def prepare_case(
 
     With a saved state's `horizon_s`, pilot runs choose as they did for that state.
     """
-    if unknown := options.keys() - CaseOptions.__annotations__.keys():
+    if unknown := options.keys() - CaseOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     step, stop, probes = options.get("step"), options.get("stop"), options.get("probes")
     stop_s = None if stop is None else seconds(stop, "stop time")

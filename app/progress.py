@@ -1,15 +1,12 @@
 """Progress on standard error, for work that turns out to be long."""
 
-from __future__ import annotations
-
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
-Advance: TypeAlias = Callable[[int, int], None]
+type Advance = Callable[[int, int], None]
 """Takes how much is done, and how much there is in all."""
 
 QUIET_S = 1.0

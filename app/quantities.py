@@ -1,14 +1,10 @@
 """What a probe measures, and how amounts are written for people."""
 
-from __future__ import annotations
-
 import math
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from voltloom.program.formats import Floats
-
-Counts = TypeVar("Counts", Floats, float)
 
 
 class Quantity(NamedTuple):
@@ -53,7 +49,7 @@ def si_prefix(size: float) -> tuple[float, str]:
     return 1000.0**thousands, _PREFIXES[thousands]
 
 
-def multiples(interval_s: float, counts: Counts) -> Counts:
+def multiples[Counts: (Floats, float)](interval_s: float, counts: Counts) -> Counts:
     """Times as a person would write them: 3e-06, not 2.9999999999999997e-06."""
     decimal = Fraction(f"{interval_s:.15g}")
     if decimal.denominator > 2**53:

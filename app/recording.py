@@ -1,7 +1,5 @@
 """Stepping an engine, and keeping its rows and its events."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Sequence

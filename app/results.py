@@ -1,7 +1,5 @@
 """The results of a run, and their files."""
 
-from __future__ import annotations
-
 import csv
 import zipfile
 from collections.abc import Iterator, Mapping

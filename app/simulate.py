@@ -1,7 +1,5 @@
 """Starting a case on an engine, and running it to its end."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from time import perf_counter

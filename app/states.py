@@ -1,7 +1,5 @@
 """Saved states: a moment of a run, by name, from which any engine can go on."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -128,7 +126,7 @@ def load_state(source: SavedState | PathLike) -> SavedState:
             return SavedState(**content, place=place)
     except OSError as error:
         raise InputError(f"cannot read this state: {error.strerror}", place) from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         pass
     raise InputError("the state is damaged: it was cut short, or changed", place)
 

@@ -1,7 +1,5 @@
 """The stretch of a run that `verify` covers, and the state from which it begins."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self

@@ -1,7 +1,5 @@
 """Verifying a case: its image on the generated Verilog, against the NumPy reference."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A small AXI4-Lite manager for cocotb, made to cost few Python calls for each transfer."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from cocotb.triggers import FallingEdge, Lock, ReadOnly

@@ -1,7 +1,5 @@
 """The cocotb test that runs inside the simulator, and does what a `Simulation` asks of it."""
 
-from __future__ import annotations
-
 from multiprocessing.connection import Client
 from typing import Any
 

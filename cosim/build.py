@@ -1,7 +1,5 @@
 """One simulator build for each machine, kept in the cache. It serves every circuit."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import signal

@@ -1,7 +1,5 @@
 """The cocotb driver: a Voltloom core, seen through its host port alone."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The generated Verilog as an engine like any other."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Self
 

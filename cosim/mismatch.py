@@ -1,7 +1,5 @@
 """Saying where the RTL and the reference differ."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from voltloom.engines.engine import Snapshot

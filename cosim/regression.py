@@ -1,7 +1,5 @@
 """The regression behind `voltloom verify`: an image on the RTL, against the NumPy reference."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter

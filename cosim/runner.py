@@ -4,8 +4,6 @@ The runner takes its tools from the process's environment, so it gets a process 
 `python -m voltloom.cosim.runner build|run verilator|icarus [waves]`.
 """
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 

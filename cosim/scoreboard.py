@@ -1,7 +1,5 @@
 """Comparing a core with the NumPy reference, bit for bit, after every step."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from voltloom.cosim.driver import Driver

@@ -1,7 +1,5 @@
 """A simulator that runs in the background, and takes the driver's calls from ordinary Python."""
 
-from __future__ import annotations
-
 import shutil
 import socket
 import tempfile
@@ -52,7 +50,7 @@ class Simulation:
         try:
             self._connection.send((method, arguments))
             reply = self._connection.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self._runner.wait()
             self._runner.fail("stopped")
         if isinstance(reply, VoltloomError):

@@ -4,8 +4,6 @@ Each tool gets a folder of its own, named after the packages in it. So a folder 
 once it is complete, and installing one tool cannot disturb another that is running.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re
@@ -143,7 +141,7 @@ def _version_of(program: str) -> tuple[int, ...]:
     """The version that a program reports, or a tuple below every version if it reports none."""
     try:
         reply = subprocess.run([program, "--version"], capture_output=True, text=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return ()
     return _parse_version(reply.stdout)
 

@@ -1,7 +1,5 @@
 """A cache on disk that can be damaged, deleted or read-only at no cost but time."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import uuid

@@ -1,7 +1,5 @@
 """The compiled CPU engine."""
 
-from __future__ import annotations
-
 from ctypes import CFUNCTYPE, c_int64, c_void_p
 
 import numpy as np

@@ -8,8 +8,6 @@ scan then looks for the rare value that must be flushed or that has diverged. No
 the scan, which keeps the format's rule for stored values off the critical path.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 

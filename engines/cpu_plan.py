@@ -6,8 +6,6 @@ in every step, and ends with the SELDOM values that the next stage watches. A st
 twice thus keeps two factorisations, each redone only when its own switch states change.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The few calls that every engine offers, whether software or RTL."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Self

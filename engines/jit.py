@@ -1,7 +1,5 @@
 """From LLVM IR to callable machine code, by way of the cache."""
 
-from __future__ import annotations
-
 from llvmlite import binding as llvm
 
 from voltloom.engines.cache import Entry

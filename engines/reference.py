@@ -1,7 +1,5 @@
 """The NumPy reference, against which every other engine and the hardware are compared."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """What the engines that keep a program's values in NumPy arrays have in common."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 

@@ -4,8 +4,6 @@ An entry follows from the case's name, the options, and Voltloom's own code. It 
 were read, and counts only while their content is the same.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import logging

@@ -1,7 +1,5 @@
 """From what a user names, a file or an example, to a case."""
 
-from __future__ import annotations
-
 import inspect
 import runpy
 import traceback
@@ -10,7 +8,7 @@ from dataclasses import replace
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from voltloom.model.case import Case, Overrides
 from voltloom.model.circuit import Circuit
@@ -19,7 +17,7 @@ from voltloom.model.units import parse_number
 from voltloom.program.errors import InputError, Place, VoltloomError, is_slip, suggestion
 from voltloom.program.graph import Program
 
-Source: TypeAlias = str | PathLike[str] | Case | Circuit | Program
+type Source = str | PathLike[str] | Case | Circuit | Program
 
 _NOT_READ = {
     ".dyr": "a DYR file holds no network; run its RAW file with --set dynamics={path}, or name "

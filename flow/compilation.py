@@ -1,7 +1,5 @@
 """From a prepared case to an image for a machine, with the verdict on real time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Fitting each diode's straight line to the currents that a pilot run saw in it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

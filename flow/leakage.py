@@ -1,7 +1,5 @@
 """Finding the diodes whose reverse saturation current makes a difference."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Pilot runs: quick simulations from which the compiler learns how a circuit behaves."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

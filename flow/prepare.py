@@ -1,7 +1,5 @@
 """From a case to the step program that every engine runs."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence

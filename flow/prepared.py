@@ -1,7 +1,5 @@
 """A case as a run sees it: a step program, and the little else that is not in the program."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

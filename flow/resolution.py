@@ -1,7 +1,5 @@
 """The step that a case's sources, formulas and delays call for, before anything is run."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import NamedTuple

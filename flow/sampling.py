@@ -1,11 +1,8 @@
 """When a pilot looks at the circuit: evenly over the run, and closely where things happen."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import groupby
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +10,7 @@ from numpy.typing import NDArray
 from voltloom.engines.engine import Engine
 from voltloom.program.formats import Floats
 
-Steps: TypeAlias = NDArray[np.int64]
+type Steps = NDArray[np.int64]
 """Rising step numbers, counted in a pilot's coarsest steps."""
 
 QUIET = 1e-4

@@ -1,13 +1,11 @@
 """Choosing the solver's step, its solves in each step and its diodes' lines, by pilot runs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,7 +46,7 @@ _CHEAP = 1e9
 _DEAR = 2e10
 _MOST_HALVINGS = 14
 
-_Run: TypeAlias = Callable[[int, int], Trial | None]
+type _Run = Callable[[int, int], Trial | None]
 """A pilot run of one circuit, from its division of the coarsest step and its solves."""
 
 
@@ -197,7 +195,7 @@ def _refine(
     def attempt(finer: int, trial: Trial | None, gap: _Gap) -> _Attempt:
         if confirm and gap.lasting <= _USABLE:
             odd = next(n for n in count(4 * finer + 3, 2) if n % 5)
-            gap = _Gap(*map(max, gap, _gap(trial, run(odd, solves))))
+            gap = _Gap(*map(max, gap, _gap(trial, run(odd, solves)), strict=True))
         return _Attempt(finer, trial, gap)
 
     seen = _gap(run(1, solves), trial)

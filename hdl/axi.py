@@ -1,7 +1,5 @@
 """An AXI4-Lite subordinate, after Arm's IHI 0022."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Self
 

@@ -4,8 +4,6 @@ Each distinct block is converted once, as a module of its own, and its parent ge
 instantiates it. This leans on the converter's internals, which is why MyHDL's version is pinned.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 import re

@@ -1,11 +1,9 @@
 """A case: a circuit, and how to run it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from voltloom.model.changes import Change
 from voltloom.model.circuit import Circuit
@@ -31,7 +29,7 @@ class SteadyState:
     frequency_hz: float
 
 
-Start: TypeAlias = OperatingPoint | GivenConditions | SteadyState
+type Start = OperatingPoint | GivenConditions | SteadyState
 
 
 class Window(NamedTuple):
@@ -41,7 +39,7 @@ class Window(NamedTuple):
     stop_s: float | None = None
 
 
-Overrides: TypeAlias = Mapping[str, str | float]
+type Overrides = Mapping[str, str | float]
 """What `--set` gives."""
 
 

@@ -1,7 +1,5 @@
 """Parameters that change at given times, inside the step program and so on every engine."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

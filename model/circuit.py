@@ -1,7 +1,5 @@
 """A circuit: named components, joined where they name the same node."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator

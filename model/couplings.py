@@ -1,7 +1,5 @@
 """Refusing couplings that no set of windings can have."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,10 +1,7 @@
 """A circuit's equations, gathered from its components. Every method starts from these."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from difflib import get_close_matches
-from typing import TypeVar
 
 import numpy as np
 
@@ -29,8 +26,6 @@ from voltloom.model.forms import (
 from voltloom.model.stamps import GROUND_NAMES, Stamps
 from voltloom.program.builder import Builder, Signal, Value
 from voltloom.program.errors import InputError, suggestion
-
-S = TypeVar("S", bound=Symbol)
 
 
 class Equations:
@@ -137,7 +132,7 @@ def _ignoring_state(expression: Callable[[Context], Value]) -> Callable[[Context
     return lambda now, _: expression(now)
 
 
-def _of_kind(stamps: Stamps, kind: type[S]) -> tuple[S, ...]:
+def _of_kind[S: Symbol](stamps: Stamps, kind: type[S]) -> tuple[S, ...]:
     return tuple(symbol for symbol in stamps.symbols.values() if isinstance(symbol, kind))
 
 

@@ -4,13 +4,11 @@ Together the forms are a descriptor system, `E x' + G(m) x = B(m) u`. `x` holds 
 `m` the modes of the switches, and `u` the inputs, which are traced Python expressions.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from voltloom.model.changes import step_ending
 from voltloom.program.builder import Builder, StateSignal, Value
@@ -81,7 +79,7 @@ class Scope(Context):
         """The peak phasor of a form at t = 0, if the run starts in a steady state; else 0."""
 
 
-Expression: TypeAlias = Callable[[Context], Value]
+type Expression = Callable[[Context], Value]
 """A pure function of the circuit's present values. It is called with numbers and with signals."""
 
 
@@ -210,7 +208,7 @@ class Term(NamedTuple):
     choice: Choice | None = None
 
 
-FormKey: TypeAlias = frozenset[tuple[Term, float]]
+type FormKey = frozenset[tuple[Term, float]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """A study's content, from the studies that it extends, its own file and the overrides, in turn."""
 
-from __future__ import annotations
-
 import re
 import tomllib
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Telling the user what a reader assumed, or read only approximately."""
 
-from __future__ import annotations
-
 import logging
 
 from voltloom.program.errors import Place

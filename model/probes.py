@@ -1,7 +1,5 @@
 """From the names of probes to the expressions that they record."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,9 +1,7 @@
 """What a component writes its equations with."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from voltloom.model.circuit import Circuit, Component
 from voltloom.model.forms import (
@@ -37,9 +35,6 @@ LEAKAGE_SIEMENS = 1e-12
 """What is left of a path that is cut: SPICE's GMIN."""
 
 GROUND_NAMES = frozenset({GROUND, "gnd"})
-
-C = TypeVar("C", bound=Component)
-S = TypeVar("S", bound=Symbol)
 
 
 class Path(NamedTuple):
@@ -81,7 +76,7 @@ class Stamps:
         self._owner.require(element.lower() in self.paths, f"it cannot sense {element}'s current")
         return self.paths[element.lower()].current
 
-    def component(self, name: str, kind: type[C]) -> C:
+    def component[C: Component](self, name: str, kind: type[C]) -> C:
         """Another component, which must be of this kind."""
         found = self._components.get(name.lower())
         if isinstance(found, kind):
@@ -210,7 +205,7 @@ class Stamps:
         self._owner.require(name.lower() not in self.paths, f"the name {name} is already used")
         self.paths[name.lower()] = Path(name, self._owner, voltage, current)
 
-    def _declare(self, symbol: S) -> S:
+    def _declare[S: Symbol](self, symbol: S) -> S:
         taken = symbol.name.lower() in self.symbols
         self._owner.require(not taken, f"the name {symbol.name} is already used")
         self.symbols[symbol.name.lower()] = symbol

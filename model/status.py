@@ -1,10 +1,8 @@
 """On-off indications, packed into words so that a run can record hundreds in every step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from voltloom.model.forms import Held
 from voltloom.program.builder import Value
@@ -27,7 +25,7 @@ class Flag(NamedTuple):
     initial: bool = False
 
 
-Turns: TypeAlias = tuple[tuple[Flag, ...], ...]
+type Turns = tuple[tuple[Flag, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """Studies: TOML files that name a network, and say what happens to it and what to record."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

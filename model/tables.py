@@ -1,7 +1,5 @@
 """The kinds of value that a study's tables hold."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field

@@ -1,7 +1,5 @@
 """A user's file as text, however it was saved."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from charset_normalizer import from_bytes

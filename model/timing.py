@@ -4,8 +4,6 @@ Those parts are sampled at scattered instants, which no frequency can hide betwe
 around each instant that the formula names.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

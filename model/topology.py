@@ -1,7 +1,5 @@
 """What the way a circuit is joined says about whether it can be solved."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 
 from voltloom.model.equations import Equations

@@ -1,7 +1,5 @@
 """Numbers as engineers write them: `4.7k`, `4k7`, `100uF`, `25us`."""
 
-from __future__ import annotations
-
 import math
 import re
 

@@ -3,8 +3,6 @@
 A waveform is a pure function of time, so nothing accumulates and nothing drifts.
 """
 
-from __future__ import annotations
-
 import cmath
 import math
 from abc import ABC, abstractmethod

@@ -1,12 +1,9 @@
 """Writing a step program as ordinary Python expressions."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
 from voltloom.program.errors import InputError, suggestion
 from voltloom.program.formats import INTEGER_BIAS, from_word, to_word
@@ -81,7 +78,7 @@ class Signal:
         raise TypeError("a step program cannot branch on a signal; use select() or gate()")
 
 
-Value: TypeAlias = Signal | float
+type Value = Signal | float
 """A signal, or a number that is known while the program is being written."""
 
 

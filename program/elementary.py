@@ -4,8 +4,6 @@ Each takes signals or plain numbers, and gives the same bits for both. Outside i
 function gives NaN, which ends the run if it reaches a state; `gate` and `select` stop it.
 """
 
-from __future__ import annotations
-
 import math
 
 from voltloom.program import polynomials

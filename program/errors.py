@@ -1,7 +1,5 @@
 """The two ways in which Voltloom says no: bad input, and a check that fails."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Sums and scalar products as the scalar operations that define them."""
 
-from __future__ import annotations
-
 from functools import partial, reduce
 
 from voltloom.program.graph import Program
@@ -21,7 +19,8 @@ def expand(program: Program) -> Program:
         if node.op is Op.SUM:
             moved.append(reduce(add, operands))
         elif node.op is Op.DOT:
-            moved.append(pairwise(list(map(multiply, operands[::2], operands[1::2])), add))
+            products = map(multiply, operands[::2], operands[1::2], strict=True)
+            moved.append(pairwise(list(products), add))
         else:
             moved.append(draft.emit(node.op, *operands, ref=node.ref))
     return with_nodes(program, draft.nodes, moved)

@@ -11,16 +11,13 @@ are where processors and FPGAs part ways, so the format keeps programs away from
   run stops there. The sign of a NaN is not promised.
 """
 
-from __future__ import annotations
-
 import struct
 from enum import StrEnum
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 class NumberFormat(StrEnum):

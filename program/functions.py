@@ -4,8 +4,6 @@ Each takes signals or plain numbers. Given numbers alone it returns a number, so
 serves both in a step and for working out an initial condition.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from voltloom.program.builder import Signal, Value, apply

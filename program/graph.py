@@ -1,7 +1,5 @@
 """The step program: a dataflow graph that does the same work in every step."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

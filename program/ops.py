@@ -1,7 +1,5 @@
 """The operations of a step program, and their meaning."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from enum import Enum, StrEnum, auto
 

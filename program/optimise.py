@@ -9,8 +9,6 @@ result differs from the program as written only in these ways:
   `x + 0` is `x`.
 """
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Near-minimax polynomials, derived in exact arithmetic so that every host gets the same bits."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache

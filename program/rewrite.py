@@ -1,7 +1,5 @@
 """What the passes over a program have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -35,7 +33,7 @@ def with_nodes(program: Program, nodes: Sequence[Node], moved: Sequence[int]) ->
 def pairwise(terms: Sequence[int], add: Callable[[int, int], int]) -> int:
     """The root of a DOT's summation tree over these nodes."""
     while len(terms) > 1:
-        sums = list(map(add, terms[::2], terms[1::2]))
+        sums = list(map(add, terms[::2], terms[1::2], strict=False))
         terms = [*sums, *terms[2 * len(sums) :]]
     return terms[0]
 

@@ -1,19 +1,17 @@
 """Checked TOML: what machine files and studies have in common."""
 
-from __future__ import annotations
-
 import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from voltloom.program.errors import InputError, Place, suggestion
 
-Keys: TypeAlias = Sequence[str | int]
+type Keys = Sequence[str | int]
 """The way to a value: a key for each table, and an index for each array."""
 
 _MOST_LINES_SEARCHED = 20_000
@@ -32,10 +30,7 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-T = TypeVar("T", bound=Table)
-
-
-def read_table(kind: type[T], text: str, place: Place) -> T:
+def read_table[T: Table](kind: type[T], text: str, place: Place) -> T:
     """The table that a file's text describes, or an error that names its first fault."""
     content = parse_toml(text, place)
     return check_table(kind, content, lambda keys: Place(place.file, line_of(text, keys)))
@@ -46,11 +41,11 @@ def parse_toml(text: str, place: Place) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{error}{_quoting_hint(text, str(error))}", place) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError("a value is too long, or nested too deeply", place) from None
 
 
-def check_table(
+def check_table[T: Table](
     kind: type[T], content: Mapping[str, Any], locate: Callable[[Keys], Place | None]
 ) -> T:
     """The table with this content. `locate` says where the keys of a fault were written."""

@@ -1,7 +1,5 @@
 """What the optimiser may know of the hardware."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

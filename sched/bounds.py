@@ -1,7 +1,5 @@
 """What no schedule can beat: the critical path, and the busiest kind of operator."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

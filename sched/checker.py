@@ -4,11 +4,8 @@ The image is disassembled and run for one step on expressions in place of number
 machine's rules for ports and timing. Each state must end as the program's own expression for it.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable
-from typing import TypeAlias
 
 from voltloom.program.errors import CheckError
 from voltloom.program.expand import expand
@@ -19,9 +16,9 @@ from voltloom.sched.image import Image, Symbol
 from voltloom.sched.isa import Access, Action, AdderMode, Instruction, Mode, Move, Operand
 from voltloom.sched.machine import DRAIN_CYCLES, OVERWRITE_LEAD, STORE_LATENCY, Controller
 
-Term: TypeAlias = int
+type Term = int
 """An expression. Equal expressions have equal numbers."""
-Word: TypeAlias = tuple[str, int]
+type Word = tuple[str, int]
 
 
 class ScheduleError(CheckError):

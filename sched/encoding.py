@@ -1,10 +1,7 @@
 """From a placement and its layout to the controllers' programs, and so to an image."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +13,7 @@ from voltloom.sched.limits import Limit, TooLargeError
 from voltloom.sched.placement import Placement
 from voltloom.sched.tasks import NONE, SWAPPED_MODE, TaskGraph
 
-_Timed: TypeAlias = Iterator[tuple[str, int, Instruction]]
+type _Timed = Iterator[tuple[str, int, Instruction]]
 """Instructions, each with its controller and its cycle."""
 
 

@@ -4,16 +4,14 @@ Places are numbered: the banks, then the operators' channels, then the stations.
 shares its channel's number. Resources are numbered too, and each serves one purpose in a cycle.
 """
 
-from __future__ import annotations
-
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from voltloom.sched.machine import Controller, Machine, Role
 from voltloom.sched.tasks import KINDS, NONE
 
-Records: TypeAlias = Any
+type Records = Any
 """A NumPy array of records, or in compiled code one record. Neither has a useful type."""
 
 

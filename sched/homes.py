@@ -1,7 +1,5 @@
 """Sharing the work among units, so that few values have to cross between them."""
 
-from __future__ import annotations
-
 import numpy as np
 import pymetis
 

@@ -1,7 +1,5 @@
 """An image: all that a machine must hold to run one program."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Images as files: one for each memory, in the formats that FPGA tools read, and a manifest."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Addresses for every word that a placement uses."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Sequence
 

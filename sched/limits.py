@@ -1,7 +1,5 @@
 """Refusing a program that needs more of something than a machine has."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 
 from voltloom.program.errors import InputError

@@ -1,7 +1,5 @@
 """The disassembly of an image, for people."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Orders in which to schedule tasks. In each, a task follows all that it depends on."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from voltloom.sched.bounds import Bounds

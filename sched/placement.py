@@ -1,7 +1,5 @@
 """A schedule without addresses: what a search hands to the layout."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from voltloom.sched.fabric import Records

@@ -1,7 +1,5 @@
 """Scheduling a step program onto a machine."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Scheduling a graph several times over, in different ways, within a budget of work."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np

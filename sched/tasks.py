@@ -1,12 +1,10 @@
 """A step program as the single operations that the array carries out."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +14,7 @@ from voltloom.program.graph import Node, Program
 from voltloom.program.ops import LEAVES, OPERATOR_KIND, Op, OperatorKind
 from voltloom.sched.isa import AdderMode
 
-Integers: TypeAlias = NDArray[np.int64]
+type Integers = NDArray[np.int64]
 
 NONE = -1
 """In an array of numbers, the absence of one."""

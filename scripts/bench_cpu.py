@@ -7,8 +7,6 @@ A step is one of the solver's own: an accepted time point for ngspice. The two c
 steps, so the last column compares the time for the whole transient.
 """
 
-from __future__ import annotations
-
 import re
 import resource
 import subprocess

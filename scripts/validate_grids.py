@@ -6,8 +6,6 @@ The folder holds `studies`, each beside its reference as a .csv, and `grids`. Th
 compare with ANDES need it installed.
 """
 
-from __future__ import annotations
-
 import argparse
 import logging
 import sys

@@ -7,8 +7,6 @@ settings, and with one step for each row. The error is the RMS difference over t
 RMS, for the worst probe, on the coarser of the two time grids.
 """
 
-from __future__ import annotations
-
 import argparse
 import csv
 import time

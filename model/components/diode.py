@@ -1,7 +1,5 @@
 """The diode: straight segments, given or fitted to the junction law."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

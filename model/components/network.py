@@ -1,7 +1,5 @@
 """What power networks are made of: travelling-wave lines and series R-L branches."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 

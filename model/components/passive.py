@@ -1,7 +1,5 @@
 """Resistors, inductors and capacitors. Currents flow from node `a` to node `b`."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -3,10 +3,7 @@
 As in SPICE, `a` is the positive node, and current flows from `a` through the source to `b`.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from voltloom.model.components.passive import TwoTerminal
 from voltloom.model.forms import Expression, Linear, as_form
@@ -22,7 +19,7 @@ class External:
     initial: float = 0.0
 
 
-Drive: TypeAlias = float | Waveform | External
+type Drive = float | Waveform | External
 """What a source follows. A plain number is DC."""
 
 

@@ -1,7 +1,5 @@
 """Switches: one resistance when closed and another when open."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from voltloom.model.components.passive import TwoTerminal

@@ -4,8 +4,6 @@ They are integrated by backward Euler. So they are stable however short a time c
 their outputs answer within the step. Times are in seconds, and limits do not wind up.
 """
 
-from __future__ import annotations
-
 import math
 
 from voltloom.model.controls.nonlinear import UNLIMITED, Limits, limit

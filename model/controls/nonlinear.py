@@ -1,10 +1,7 @@
 """Limits, dead bands, saturation curves and magnitudes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from voltloom.model.controls.states import initial_of, new_state
 from voltloom.program.builder import Signal, Value
@@ -12,7 +9,7 @@ from voltloom.program.errors import InputError
 from voltloom.program.functions import maximum, minimum
 from voltloom.program.ops import Op
 
-Limits: TypeAlias = tuple[Value, Value]
+type Limits = tuple[Value, Value]
 """The lower and the upper. They may be signals; an infinite one costs nothing."""
 
 UNLIMITED: Limits = (-math.inf, math.inf)

@@ -1,7 +1,5 @@
 """What a block needs of the program that its input belongs to."""
 
-from __future__ import annotations
-
 from voltloom.program.builder import Signal, StateSignal, Value
 from voltloom.program.errors import InputError
 

@@ -1,10 +1,7 @@
 """The arithmetic with which a MATPOWER case converts its ohms and kilowatts."""
 
-from __future__ import annotations
-
 from functools import cache
 from importlib.resources import files
-from typing import TypeAlias
 
 import numpy as np
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
@@ -13,8 +10,8 @@ from numpy.typing import NDArray
 
 from voltloom.program.errors import InputError
 
-Array: TypeAlias = NDArray[np.float64]
-Index: TypeAlias = NDArray[np.intp] | None
+type Array = NDArray[np.float64]
+type Index = NDArray[np.intp] | None
 
 MAX_STATEMENT_CHARACTERS = 1_000
 
@@ -35,7 +32,7 @@ def execute(statement: str, variables: dict[str, Array]) -> None:
             raise InputError(f"it is over {MAX_STATEMENT_CHARACTERS:,} characters long")
         with np.errstate(all="ignore"):
             _Evaluator(variables).transform(_parser().parse(statement))
-    except (UnexpectedInput, RecursionError):
+    except UnexpectedInput, RecursionError:
         raise InputError("only arithmetic on numbers and columns is carried out") from None
     except VisitError as error:
         raise InputError(str(error.orig_exc)) from None

@@ -1,7 +1,5 @@
 """A grid and the options of its study, as one circuit that starts in its steady state."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,7 +1,5 @@
 """What every reader of grid files does alike: names, and values that a file leaves open."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

@@ -4,8 +4,6 @@ Quantities are per unit on the grid's `base_mva` and each bus's `base_kv`. A gri
 equipment that is in service.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto

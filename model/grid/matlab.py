@@ -3,8 +3,6 @@
 Any other statement could change the data, so it is refused.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """MATPOWER case files. The columns are those of `caseformat` in MATPOWER's manual."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -4,18 +4,15 @@ PYPOWER's solver has neither remote regulation nor loads that vary with voltage,
 SciPy, which takes longer to import than a small grid takes to solve.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Phasors: TypeAlias = NDArray[np.complex128]
-Reals: TypeAlias = NDArray[np.float64]
-Positions: TypeAlias = NDArray[np.intp]
+type Phasors = NDArray[np.complex128]
+type Reals = NDArray[np.float64]
+type Positions = NDArray[np.intp]
 
 MAX_ITERATIONS = 30
 _LAST_STEP = 1e-8  # in radians and per unit; the error that it leaves is about its square
@@ -149,5 +146,5 @@ def _solve_linear(rows: Positions, columns: Positions, values: Reals, right: Rea
 
         factors = linalg.splu(csc_matrix((values, (rows, columns)), shape=(size, size)))
         return np.asarray(factors.solve(right), np.float64)
-    except (np.linalg.LinAlgError, RuntimeError):
+    except np.linalg.LinAlgError, RuntimeError:
         return np.full(size, np.nan)

@@ -1,7 +1,5 @@
 """The AC power flow: which buses are live, what holds each voltage, and what each unit supplies."""
 
-from __future__ import annotations
-
 import cmath
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence

@@ -1,12 +1,9 @@
 """Where equipment meets buses: the names of nodes and currents, and the per-unit bases."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TypeAlias
 
 from voltloom.model.forms import Linear
 from voltloom.model.grid.grid import Bus, Grid
@@ -99,7 +96,7 @@ class Terminal:
             net.meter(self.currents[phase], self.inward * drawn)
 
 
-Terminals: TypeAlias = Mapping[str, Terminal]
+type Terminals = Mapping[str, Terminal]
 
 
 def terminals_of(grid: Grid, switched: Collection[str] = ()) -> dict[str, Terminal]:

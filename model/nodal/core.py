@@ -1,9 +1,7 @@
 """The part of the matrix that changes, and its factorisation inside the step."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +20,10 @@ class Slope(NamedTuple):
     by: Symbol | None
 
 
-Coefficient: TypeAlias = Choice | Slope | None
+type Coefficient = Choice | Slope | None
 """What changes the matrix. None is the constant 1."""
 
-Element: TypeAlias = dict[Coefficient, float]
+type Element = dict[Coefficient, float]
 
 _SAMPLES = 24
 

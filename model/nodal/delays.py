@@ -1,7 +1,5 @@
 """Delays: rings in a table, read between two samples."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

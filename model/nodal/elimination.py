@@ -1,18 +1,16 @@
 """Sparse Gaussian elimination at compile time, in an order chosen for depth as well as fill."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from voltloom.model.forms import Symbol, Unknown
 
-Entry: TypeAlias = Any
+type Entry = Any
 """A real or complex number, or an array that holds an entry for several states of the switches."""
 
 CANCELLED = 2e-15

@@ -1,15 +1,10 @@
 """Searches in a graph that is given as a function from a vertex to its successors."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import TypeVar
-
-V = TypeVar("V", bound=Hashable)
 
 
-def reachable(starts: Iterable[V], successors: Callable[[V], Iterable[V]]) -> set[V]:
+def reachable[V: Hashable](starts: Iterable[V], successors: Callable[[V], Iterable[V]]) -> set[V]:
     """The starts, and all that they lead to."""
     found = set(starts)
     pending = list(found)
@@ -20,7 +15,7 @@ def reachable(starts: Iterable[V], successors: Callable[[V], Iterable[V]]) -> se
     return found
 
 
-def in_loops(starts: Iterable[V], successors: Callable[[V], Iterable[V]]) -> set[V]:
+def in_loops[V: Hashable](starts: Iterable[V], successors: Callable[[V], Iterable[V]]) -> set[V]:
     """The reachable vertices that lie on a loop, or on a way from one loop to another."""
     after = {vertex: list(successors(vertex)) for vertex in reachable(starts, successors)}
     before: dict[V, list[V]] = {vertex: [] for vertex in after}
@@ -30,7 +25,7 @@ def in_loops(starts: Iterable[V], successors: Callable[[V], Iterable[V]]) -> set
     return _behind_a_loop(after) & _behind_a_loop(before)
 
 
-def _behind_a_loop(edges: Mapping[V, Sequence[V]]) -> set[V]:
+def _behind_a_loop[V: Hashable](edges: Mapping[V, Sequence[V]]) -> set[V]:
     """What is left when vertices that nothing leads to are taken away, again and again."""
     incoming = Counter(other for others in edges.values() for other in others)
     free = [vertex for vertex in edges if not incoming[vertex]]

@@ -1,7 +1,5 @@
 """One solution of a network: with numbers for the start, with signals inside the step."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property

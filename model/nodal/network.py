@@ -5,8 +5,6 @@ and backward Euler over half a step, 0 gives the operating point, and jw the pha
 equation with constant coefficients is then eliminated, which leaves weighted sums around a core.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 

@@ -1,7 +1,5 @@
 """Newton's method for formulas that feed back on themselves, as a fixed amount of work."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

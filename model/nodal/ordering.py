@@ -1,7 +1,5 @@
 """The order of a factorisation's pivots, chosen for little fill and a shallow tree."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Iterable, Sequence
 

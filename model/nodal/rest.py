@@ -1,7 +1,5 @@
 """The operating point: the circuit at rest, with inductors as shorts and capacitors open."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from voltloom.model import topology

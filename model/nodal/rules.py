@@ -1,7 +1,5 @@
 """Integration rules. Each makes a rate `gain * (quantity - history)`."""
 
-from __future__ import annotations
-
 import cmath
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What processes and probes see of a step."""
 
-from __future__ import annotations
-
 from voltloom.model.equations import Reading
 from voltloom.model.forms import Linear, Scope
 from voltloom.model.nodal.instant import Instant

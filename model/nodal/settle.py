@@ -1,7 +1,5 @@
 """Solving a network in plain numbers, until its modes and formulas agree with the solution."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 

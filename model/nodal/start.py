@@ -1,7 +1,5 @@
 """Initial conditions: the circuit at t = 0, and the histories that the first step needs."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Mapping

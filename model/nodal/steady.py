@@ -1,7 +1,5 @@
 """The sinusoidal steady state of a linear circuit, as it is stepped."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Mapping

@@ -9,12 +9,9 @@
 4. Processes run, and assign the held values and the contacts of the next step.
 """
 
-from __future__ import annotations
-
 import cmath
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -54,7 +51,7 @@ _SOLVES_BEFORE_SEARCH = 3
 _SMOOTH = 0.25
 _ROUNDING = 1e-9
 
-Tally: TypeAlias = Callable[[Instant, Value], Value]
+type Tally = Callable[[Instant, Value], Value]
 """The next value of a state that starts at 0, from the step's solution and its present value."""
 
 

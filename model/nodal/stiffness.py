@@ -1,7 +1,5 @@
 """Which stores follow the sources within a step, as a capacitor across a voltage source does."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 

@@ -1,9 +1,6 @@
 """Weighted sums with constant weights: folding them together, and writing them as operations."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
-from typing import TypeAlias
 
 from voltloom.model.forms import Symbol
 from voltloom.model.nodal.elimination import Entry, accumulate
@@ -11,10 +8,10 @@ from voltloom.program.builder import Signal, Value, apply
 from voltloom.program.functions import total
 from voltloom.program.ops import Op
 
-Name: TypeAlias = Symbol | int | None
+type Name = Symbol | int | None
 """A value in a step: a symbol, a numbered intermediate result, or None for the constant 1."""
 
-Sum: TypeAlias = dict[Name, Entry]
+type Sum = dict[Name, Entry]
 
 _ROUNDS = 3
 _WIDEST_TRIAL = 400  # terms looked at for one substitution; keeps a hub's cost linear

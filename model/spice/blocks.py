@@ -1,7 +1,5 @@
 """A deck sorted into subcircuits, each with its own definitions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """A netlist as cards: its statements, with continuations joined and included files in place."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

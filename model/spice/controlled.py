@@ -1,7 +1,5 @@
 """Sources that follow the circuit: B, and E, F, G and H in their several forms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, combinations_with_replacement, count

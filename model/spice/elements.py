@@ -1,7 +1,5 @@
 """Element cards. The first letter of a name says which kind it is."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Reading an element's card from left to right."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -18,8 +16,7 @@ from voltloom.model.spice.words import (
 from voltloom.program.errors import InputError
 
 # KiCad writes `Net-(R1-Pad1)`; elsewhere brackets only group, as in `E1 a b (c,d) 2`.
-# An atomic group, because Python before 3.11.5 mismatches a possessive repeat of alternatives.
-_WORD = re.compile(r"[\s,(]*+((?>(?:(?<=-)\([^\s()]*\)|[^\s,()={}'])+))(?!\s*=)\)?")
+_WORD = re.compile(r"[\s,(]*+((?:(?<=-)\([^\s()]*\)|[^\s,()={}'])++)(?!\s*=)\)?")
 
 
 class Fields:

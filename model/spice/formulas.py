@@ -1,11 +1,8 @@
 """Expressions whose names are resolved: numbers, or functions of the circuit's present values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from voltloom.model.forms import Context
 from voltloom.program.builder import Value
@@ -51,7 +48,7 @@ class Operation:
         return self.function(*[x if isinstance(x, float) else x(now) for x in self.operands])
 
 
-Term: TypeAlias = float | Time | Voltage | Current | Operation
+type Term = float | Time | Voltage | Current | Operation
 
 
 def operate(function: Callable[..., Value], *operands: Term) -> Term:

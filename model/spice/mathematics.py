@@ -1,7 +1,5 @@
 """The operators and functions of SPICE expressions, on numbers and on signals alike."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Mapping

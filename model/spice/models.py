@@ -1,7 +1,5 @@
 """`.model` cards for diodes and switches."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """From a SPICE netlist to a case."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """What `.print`, `.plot`, `.probe` and `.save` ask to record."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """What names mean within one instance of a subcircuit, or at the top level."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

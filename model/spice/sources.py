@@ -1,7 +1,5 @@
 """What a V or an I card follows, with SPICE's defaults for the values that it leaves out."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 

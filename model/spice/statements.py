@@ -1,7 +1,5 @@
 """Dot statements: the transient analysis, the options, and those that can be passed over."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

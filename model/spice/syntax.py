@@ -1,10 +1,8 @@
 """Expressions as they are written, before their names mean anything."""
 
-from __future__ import annotations
-
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from voltloom.model.units import is_number, parse_number
 from voltloom.program.errors import InputError
@@ -29,7 +27,7 @@ class Call(NamedTuple):
     arguments: tuple[Syntax, ...]
 
 
-Syntax: TypeAlias = float | str | Reading | Call
+type Syntax = float | str | Reading | Call
 """A `str` is a parameter's name, in lower case."""
 
 

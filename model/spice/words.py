@@ -1,7 +1,5 @@
 """Splitting a card into words, keywords and assignments."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable
 

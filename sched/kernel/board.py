@@ -1,7 +1,5 @@
 """All that the search knows and has decided, as arrays that compiled code can work on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

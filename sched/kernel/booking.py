@@ -3,8 +3,6 @@
 A task may fill a gap that earlier tasks have left, and may book moves in their past.
 """
 
-from __future__ import annotations
-
 from voltloom.sched.kernel.board import MARGIN, NEVER, Board
 from voltloom.sched.kernel.choice import born, choose, due
 from voltloom.sched.kernel.cycles import WINDOW, toggle

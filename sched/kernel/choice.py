@@ -1,7 +1,5 @@
 """Choosing a task's operator and cycle, with an eye on the task that will use its result."""
 
-from __future__ import annotations
-
 from voltloom.sched.kernel.board import NEVER, SPAN, TIERS, Board
 from voltloom.sched.kernel.cycles import WINDOW, Window, booked, first, lasting, starting
 from voltloom.sched.kernel.jit import compiled

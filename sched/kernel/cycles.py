@@ -3,17 +3,13 @@
 `busy` has a row of words for each resource, with a bit for each cycle in which it is booked.
 """
 
-from __future__ import annotations
-
-from typing import TypeAlias
-
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from voltloom.sched.kernel.jit import compiled
 from voltloom.sched.tasks import Integers
 
-Window: TypeAlias = int
+type Window = int
 
 WINDOW = 64
 

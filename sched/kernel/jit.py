@@ -1,27 +1,23 @@
 """Compiling the search to machine code, once."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
 
 from voltloom.sched.machine import DRAIN_CYCLES, OVERWRITE_LEAD, STORE_LATENCY
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that only compiled code calls. It cannot allocate, so counts no references."""
     register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
     return function
 
 
-def entry(function: Function) -> Function:
+def entry[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that Python calls.
 
     Numba caches it beside this package or, if that is read-only, in the user's cache folder. It

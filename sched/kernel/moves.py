@@ -1,7 +1,5 @@
 """Booking moves between channels and banks, and the copies that they make."""
 
-from __future__ import annotations
-
 from voltloom.sched.fabric import Records
 from voltloom.sched.kernel.board import NEVER, Board
 from voltloom.sched.kernel.cycles import WINDOW, Window, booked, first, toggle

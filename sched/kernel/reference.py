@@ -4,8 +4,6 @@ Numba would pass every word of every array's description to every call. With a b
 arrays, that doubles the time to compile and slows the calls.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from numba import types

@@ -4,8 +4,6 @@ Routes and offers are kept in slots: one for each operand, and one for the value
 result will meet.
 """
 
-from __future__ import annotations
-
 from voltloom.sched.kernel.board import NEVER, Board
 from voltloom.sched.kernel.cycles import WINDOW, last, lasting, starting
 from voltloom.sched.kernel.jit import compiled

@@ -1,7 +1,5 @@
 """From a solved grid to the components of its lines, transformers, loads and shunts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from voltloom.model.circuit import Component

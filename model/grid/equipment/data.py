@@ -3,8 +3,6 @@
 Values are per unit on the grid's base, unless their names say otherwise.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum

@@ -1,21 +1,19 @@
 """Balanced three-phase impedances and admittances, of which all equipment is made."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from voltloom.model.forms import GROUND, ZERO, Linear
 from voltloom.model.grid.terminals import phases_of
 from voltloom.model.stamps import Stamps
 
-Weights: TypeAlias = Mapping[str, float]
+type Weights = Mapping[str, float]
 """A voltage, as the weight of each node in it."""
 
-Pairs: TypeAlias = Sequence[tuple[str, str]]
+type Pairs = Sequence[tuple[str, str]]
 """The two nodes of each phase."""
 
-Phases: TypeAlias = Sequence[Linear]
+type Phases = Sequence[Linear]
 
 NOTHING: Phases = (ZERO, ZERO, ZERO)
 

@@ -5,12 +5,10 @@ source in series. The source follows a filtered phasor, so it acts only near the
 and drifts with it. At every other frequency the passive impedance is all that is left.
 """
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from voltloom.model.forms import Scope
 from voltloom.model.grid.equipment.elements import Phases, oppose
@@ -43,7 +41,7 @@ class Phasor(NamedTuple):
         return Phasor(factor * self.real, factor * self.imag)
 
 
-Law: TypeAlias = Callable[[Scope, Phasor], Phasor]
+type Law = Callable[[Scope, Phasor], Phasor]
 """What a source is, given the filtered phasor that it follows."""
 
 

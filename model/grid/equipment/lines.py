@@ -1,7 +1,5 @@
 """Transposed lines, as coupled pi sections or with travelling waves, and series capacitors."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass

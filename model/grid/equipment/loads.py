@@ -1,7 +1,5 @@
 """Loads and shunts, and the infeeds that negative ones stand for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from voltloom.model.circuit import Component

@@ -4,17 +4,15 @@ A file gives a line's equivalent pi. The totals along the conductor differ from 
 long-line correction, which is undone here for the very model that is stepped.
 """
 
-from __future__ import annotations
-
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from voltloom.model.grid.equipment.data import LineData
 
-_Chain: TypeAlias = NDArray[np.complex128]
+type _Chain = NDArray[np.complex128]
 """The matrix that gives a two-port's voltage and current from those at its far end."""
 
 _ROUNDS = 200

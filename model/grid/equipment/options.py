@@ -1,9 +1,7 @@
 """What a study may say of lines, transformers and loads, beyond their files."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import Annotated, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -105,10 +103,7 @@ class LoadOptions(_Options):
     live: Annotated[bool, Field(strict=True)] = False
 
 
-O = TypeVar("O", bound=_Options)  # noqa: E741
-
-
-def options_by_name(
+def options_by_name[O: _Options](
     tables: Mapping[str, O], names: Sequence[str], kind: str, usual: O
 ) -> dict[str, O]:
     """The options of each of these, which are all of their kind that the grid has."""

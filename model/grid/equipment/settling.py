@@ -1,7 +1,5 @@
 """Completing a grid's data with a study's options and with stated assumptions."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Transformers: a core of three legs, with a coil of each winding on each leg."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Sequence

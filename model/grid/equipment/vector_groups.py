@@ -1,7 +1,5 @@
 """Vector groups as IEC 60076-1 writes them, and how their shifts spread through a grid."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict, deque
 from collections.abc import Mapping

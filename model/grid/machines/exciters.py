@@ -1,7 +1,5 @@
 """Excitation systems. The block diagrams are those of IEEE Std 421.5 and PSS/E's model library."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Three-phase quantities as vectors, and the frame that turns with a rotor."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Turbines and their speed governors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from voltloom.model.controls import initial_of, lag, lead_lag

@@ -4,8 +4,6 @@ The EMF is the rate of change of the rotor's subtransient flux as the stator see
 own transients are then the network's, and the machine never changes the network's matrix.
 """
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Iterator, Sequence

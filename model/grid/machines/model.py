@@ -1,7 +1,5 @@
 """What all dynamic models share: PSS/E's names, in the order of a DYR record."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields
 from typing import Self
 

@@ -1,7 +1,5 @@
 """What a study may say of generators, beyond their files."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 

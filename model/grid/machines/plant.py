@@ -1,7 +1,5 @@
 """A machine as its exciter, governor and stabiliser see it."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -3,8 +3,6 @@
 Currents flow out of the stator, and the q axis leads the d axis.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -139,7 +137,7 @@ class WoundRotor(Rotor):
 
     def circuits(self, flux: Axes, current: Axes) -> Circuits:
         self.check(step_of(flux.d))
-        d, q = map(_Windings, self.axes, flux, current)
+        d, q = map(_Windings, self.axes, flux, current, strict=True)
         saturation = self.saturated(flux, d.slow_flux)
         field_current = d.slow_current(saturation.x)
         field = Field(new_state(flux.d, "efd", initial_of(field_current)), field_current)

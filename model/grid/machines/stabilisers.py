@@ -1,7 +1,5 @@
 """Power system stabilisers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 

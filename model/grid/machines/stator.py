@@ -1,7 +1,5 @@
 """A generator as the network sees it: three EMFs in star, behind a constant impedance."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """From a grid's generators, their dynamic data and a study's options to components."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -5,8 +5,6 @@ therefore exact, and what a sample adds is taken out again to the last bit, howe
 Three counts fit in one word, which makes the windows a third of the size.
 """
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Sequence
@@ -108,7 +106,10 @@ class Fourier:
             complex(_COSINES[angle % SAMPLES], _COSINES[(angle + SAMPLES // 4) % SAMPLES])
             for angle in range(0, harmonic * SAMPLES, harmonic)
         ]
-        return [sum(map(complex.__mul__, weights, past[phase]), 0j) for past in self._pasts]
+        return [
+            sum(map(complex.__mul__, weights, past[phase], strict=True), 0j)
+            for past in self._pasts
+        ]
 
     def _sum(self, turn: Turn, harmonic: int, phase: int, change: Value) -> Phasor:
         name, starts = f"{self._name}.{PHASES[phase]}.{harmonic}", self.starts(phase, harmonic)

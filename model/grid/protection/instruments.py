@@ -1,11 +1,9 @@
 """Current and voltage transformers. They do not load the network."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
@@ -27,8 +25,6 @@ SECONDARY_VOLTS = 115.0
 
 _SATURATED_OHMS = 0.02  # the reactance of a winding whose core has saturated
 
-T = TypeVar("T")
-
 
 def _quotient(value: object) -> object:
     if not isinstance(value, str):
@@ -36,7 +32,7 @@ def _quotient(value: object) -> object:
     try:
         primary, secondary = map(float, value.replace("/", ":").split(":"))
         return primary / secondary
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise ValueError(f'{value!r} is not a ratio such as "600:5"') from None
 
 
@@ -156,7 +152,7 @@ def instruments(
     return list(cores), probes
 
 
-def named(
+def named[T](
     tables: Mapping[str, T], known: Collection[str], key: str, what: str
 ) -> Iterator[tuple[str, T]]:
     """A study's tables under their names in lower case, each of which must be known."""

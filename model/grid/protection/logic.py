@@ -3,12 +3,9 @@
 A condition is true if it is not zero, and is never negative.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
 
 from voltloom.model.forms import Scope
 from voltloom.model.grid.protection.fourier import SAMPLES
@@ -23,10 +20,10 @@ SURE = SAMPLES // 2
 
 _TOGETHER = 8
 
-Indication: TypeAlias = tuple[str, str, str | None]
+type Indication = tuple[str, str, str | None]
 """A flag's name, and what the sequence of events says as it rises and as it falls."""
 
-Indications: TypeAlias = dict[Indication, Value]
+type Indications = dict[Indication, Value]
 
 
 def every(first: Value, *others: Value) -> Value:

@@ -1,7 +1,5 @@
 """The phasors that the relays at a terminal work from."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

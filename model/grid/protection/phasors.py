@@ -1,7 +1,5 @@
 """Complex arithmetic on signals, and symmetrical components."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Impedance correction tables: a factor on a transformer's impedance, by its tap or its shift."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """PSS/E dynamics files: records of `BUS 'MODEL' ID values /`, whatever the model means."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """PSS/E's free format: fields parted by commas or blanks, quoted text, and a slash as the end."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Iterator

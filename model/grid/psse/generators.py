@@ -1,7 +1,5 @@
 """A RAW file's generators, and the step-up transformers that their records may include."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping

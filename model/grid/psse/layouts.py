@@ -4,11 +4,8 @@ Fields have the names in PSS/E's manual, but that every status is STAT, every fi
 and a winding's fields bear no number. Those marked "-" are not used.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from enum import Enum
-from typing import TypeAlias
 
 OLD_VERSION = 23
 VERSIONS = (OLD_VERSION, 32, 33, 34, 35)
@@ -42,7 +39,7 @@ class Section(Enum):
     ADJUSTMENT = "transformer adjustment"  # in version 23 alone
 
 
-Layout: TypeAlias = Mapping[Section, str]
+type Layout = Mapping[Section, str]
 
 HEADER = "IC SBASE REV - - BASFRQ"
 IMPEDANCES = "R1-2 X1-2 SBASE1-2 R2-3 X2-3 SBASE2-3 R3-1 X3-1 SBASE3-1"

@@ -1,7 +1,5 @@
 """PSS/E power flow files, in versions 32 to 35 and the old version 23."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A RAW file as records, section by section. Equipment that is not simulated is refused here."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Which equipment a toggle means. ANDES numbers each kind from 1, in the order of the file."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from voltloom.model.grid.grid import Grid

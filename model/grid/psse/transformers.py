@@ -4,8 +4,6 @@ In PSS/E each winding is an ideal ratio to 1 at its bus, and the impedances lie 
 An impedance on the windings' own voltages therefore needs no change of voltage base.
 """
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Collection, Mapping, Sequence

@@ -1,7 +1,5 @@
 """What breakers and faults share: a contact that conducts until its current is zero."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from voltloom.model.circuit import Component

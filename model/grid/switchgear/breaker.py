@@ -1,7 +1,5 @@
 """A three-pole breaker, with a mechanism for each pole."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 

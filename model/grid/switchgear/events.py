@@ -1,7 +1,5 @@
 """Timed events, as a study writes them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Annotated, Self
 

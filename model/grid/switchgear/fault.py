@@ -1,7 +1,5 @@
 """A place where any short circuit can be made, at any point on the wave."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from dataclasses import dataclass
@@ -94,8 +92,8 @@ class FaultPoint(Component):
             out = goes_out(now, f"{node}.fault", arcs[-1], now.v(node, self._common), least_volts)
             now.assign(f"faulted({node})", maximum(unless(struck, out), gate(due, wanted)))
         earth = f"faulted({self.point}.g)"
-        wanted = gate(1.0, now.step.parameter(f"fault({self.point}.g)", 0.0))
-        now.assign(earth, maximum(wanted, gate(now.signal(earth), total(arcs))))
+        earthed = gate(1.0, now.step.parameter(f"fault({self.point}.g)", 0.0))
+        now.assign(earth, maximum(earthed, gate(now.signal(earth), total(arcs))))
 
     def _inception(self, now: Scope) -> Value:
         """1 from a step before the angle, since a contact acts from the middle of the next."""

@@ -1,7 +1,5 @@
 """The state of all switchgear, for the list of events."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial

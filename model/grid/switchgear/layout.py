@@ -1,7 +1,5 @@
 """Which breakers and fault points a grid gets, and the components that they are."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
