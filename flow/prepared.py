@@ -8,7 +8,7 @@ from typing import Any
 from voltloom.model.case import Window
 from voltloom.model.status import Flag, Turns
 from voltloom.program.errors import InputError, Place
-from voltloom.program.graph import Input, Memory, Node, Program, State
+from voltloom.program.graph import Input, Memory, Node, Origin, Program, State
 from voltloom.program.ops import Op
 
 
@@ -99,6 +99,7 @@ def from_plain(plain: dict[str, Any]) -> Prepared:
         inputs=tuple(Input(*each) for each in graph["inputs"]),
         memories=tuple(Memory(name, tuple(words)) for name, words in graph["memories"]),
         outputs=tuple(graph["outputs"]),
+        origins=tuple(Origin(*each) for each in graph["origins"]),
     )
     details = details | {
         "verified": Window(*details["verified"]),

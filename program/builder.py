@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from voltloom.program.errors import InputError, suggestion
 from voltloom.program.formats import INTEGER_BIAS, from_word, to_word
-from voltloom.program.graph import Input, Memory, Node, Program, State
+from voltloom.program.graph import Input, Memory, Node, Origin, Program, State
 from voltloom.program.ops import Op, evaluate
 
 
@@ -133,6 +133,7 @@ class Builder:
         self._named: dict[str, Signal] = {}
         self._beginnings: dict[int, float] = {}
         self._prefix = ""
+        self._origins = [Origin(0)]
         self._stems: Counter[str] = Counter()
 
     def state(self, name: str, initial: float = 0.0, *, output: bool = False) -> StateSignal:
@@ -177,9 +178,20 @@ class Builder:
         """Puts `scope` and a dot before the names that `fresh_name` makes meanwhile."""
         outer, self._prefix = self._prefix, f"{self._prefix}{scope}."
         try:
-            yield
+            with self.doing(outer + scope):
+                yield
         finally:
             self._prefix = outer
+
+    @contextmanager
+    def doing(self, subject: str, work: str = "") -> Iterator[None]:
+        """Tells reports what the operations that are written meanwhile are for."""
+        outer = self._origins[-1]
+        self._mark(subject, work)
+        try:
+            yield
+        finally:
+            self._mark(outer.subject, outer.work)
 
     def fresh_name(self, stem: str) -> str:
         """A name for the state of a block that has none: `lag`, then `lag2`."""
@@ -221,7 +233,14 @@ class Builder:
             inputs=tuple(self._inputs),
             memories=tuple(self._memories),
             outputs=tuple(self._outputs),
+            origins=tuple(self._origins),
         )
+
+    def _mark(self, subject: str, work: str) -> None:
+        if self._origins[-1].first == len(self._nodes):
+            self._origins.pop()
+        if not self._origins or self._origins[-1][1:] != (subject, work):
+            self._origins.append(Origin(len(self._nodes), subject, work))
 
     def _external(self, op: Op, name: str, initial: float) -> Signal:
         self._declare(name, initial)

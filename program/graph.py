@@ -1,6 +1,8 @@
 """The step program: a dataflow graph that does the same work in every step."""
 
-from dataclasses import dataclass
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from voltloom.program.ops import Op
@@ -44,15 +46,27 @@ class Memory(NamedTuple):
     initial: tuple[float, ...]
 
 
+class Origin(NamedTuple):
+    """The nodes from `first` up to the next origin's do this `work` for a part of the case."""
+
+    first: int
+    subject: str = ""
+    work: str = ""
+
+
 @dataclass(frozen=True)
 class Program:
-    """One step. `outputs` are the indices of the states that a run records, in order."""
+    """One step. `outputs` are the indices of the states that a run records, in order.
+
+    `origins` only explain the program to its user, and have no effect on it.
+    """
 
     nodes: tuple[Node, ...]
     states: tuple[State, ...]
     inputs: tuple[Input, ...] = ()
     memories: tuple[Memory, ...] = ()
     outputs: tuple[int, ...] = ()
+    origins: tuple[Origin, ...] = field(default=(), compare=False)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -63,6 +77,10 @@ class Program:
     @property
     def output_names(self) -> tuple[str, ...]:
         return tuple(self.states[index].name for index in self.outputs)
+
+    def origin_of(self, node: int) -> Origin:
+        later = bisect_right(self.origins, node, key=attrgetter("first"))
+        return self.origins[later - 1] if later else Origin(0)
 
     def __repr__(self) -> str:
         return f"<Program of {len(self.nodes)} nodes and {len(self.states)} states>"

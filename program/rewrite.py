@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
-from voltloom.program.graph import Node, Program
+from voltloom.program.graph import Node, Origin, Program
 from voltloom.program.ops import Op
 
 
@@ -25,9 +26,12 @@ class Draft:
 
 
 def with_nodes(program: Program, nodes: Sequence[Node], moved: Sequence[int]) -> Program:
-    """The program on new nodes, where its node `i` has become `moved[i]`."""
+    """The program on new nodes, where its node `i` has become `moved[i]`, or -1 for none."""
     states = tuple(state._replace(next=moved[state.next]) for state in program.states)
-    return replace(program, nodes=tuple(nodes), states=states)
+    newest = list(accumulate(moved, max, initial=-1))
+    origins = (Origin(newest[first] + 1, *purpose) for first, *purpose in program.origins)
+    last_at = {origin.first: origin for origin in origins}
+    return replace(program, nodes=tuple(nodes), states=states, origins=tuple(last_at.values()))
 
 
 def pairwise(terms: Sequence[int], add: Callable[[int, int], int]) -> int:
@@ -55,7 +59,7 @@ def prune(program: Program) -> Program:
     nodes: list[Node] = []
     moved: list[int] = []
     for (op, operands, ref), uses in zip(program.nodes, count_uses(program), strict=True):
-        moved.append(len(nodes))
+        moved.append(len(nodes) if uses else -1)
         if uses:
             nodes.append(Node(op, tuple([moved[each] for each in operands]), ref))
     return with_nodes(program, nodes, moved)

@@ -1,6 +1,7 @@
 """The part of the matrix that changes, and its factorisation inside the step."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,9 @@ type Coefficient = Choice | Slope | None
 """What changes the matrix. None is the constant 1."""
 
 type Element = dict[Coefficient, float]
+
+type Doing = Callable[[str, str], AbstractContextManager[None]]
+"""`Builder.doing`, or nothing where the values are numbers."""
 
 _SAMPLES = 24
 
@@ -87,53 +91,58 @@ class Core:
         factors: Factors,
         coefficient: Callable[[Coefficient], Value],
         value: Callable[[Name], Value],
+        doing: Doing,
     ) -> list[Value]:
         """The value of each of the `columns`."""
         below, inverses, above = factors
         forward: list[Value] = []
-        for known, multipliers in zip(self.known, below, strict=True):
-            terms = [
-                value(name) * coefficient(c) if c else value(name) for c, name in known.items()
-            ]
-            forward.append(add([*terms, *(m * forward[k] for k, m in multipliers.items())]))
+        for column, known, multipliers in zip(self.columns, self.known, below, strict=True):
+            with doing(column.name, "forward substitution"):
+                terms = [
+                    value(name) * coefficient(c) if c else value(name) for c, name in known.items()
+                ]
+                forward.append(add([*terms, *(m * forward[k] for k, m in multipliers.items())]))
         solution: list[Value] = [0.0] * len(forward)
-        for k in reversed(range(len(forward))):
-            terms = [ratio * solution[j] for j, ratio in above[k].items()]
-            solution[k] = add([inverses[k] * forward[k], *terms])
+        for column, k in reversed(self.columns.items()):
+            with doing(column.name, "back substitution"):
+                terms = [ratio * solution[j] for j, ratio in above[k].items()]
+                solution[k] = add([inverses[k] * forward[k], *terms])
         return solution
 
-    def factorise(self, coefficient: Callable[[Coefficient], Value]) -> Factors:
+    def factorise(self, coefficient: Callable[[Coefficient], Value], doing: Doing) -> Factors:
         """The factors of the matrix that has these coefficients.
 
         Where the matrix is symmetric, both halves are written as the same operations, which the
         program then shares.
         """
-        rows = [
-            {j: [combine((w, coefficient(c)) for c, w in e.items())] for j, e in row.items()}
-            for row in self._matrix
-        ]
+        rows: list[dict[int, list[Value]]] = [{} for _ in self._matrix]
+        for column, k in self.columns.items():
+            with doing(column.name, "conductances"):
+                for j, element in self._matrix[k].items():
+                    rows[k][j] = [combine((w, coefficient(c)) for c, w in element.items())]
         users: list[dict[int, None]] = [{} for _ in rows]
         for i, row in enumerate(rows):
             for j in row:
                 users[j][i] = None
         below: list[dict[int, Value]] = [{} for _ in rows]
         inverses, above = [], []
-        for k, row in enumerate(rows):
-            pivot = add(row.pop(k))
-            if not isinstance(pivot, Signal) and pivot == 0:
-                raise SingularError(list(self.columns)[k])
-            inverses.append(-1.0 / pivot)
-            across = {j: add(terms) for j, terms in row.items()}
-            down = {i: add(rows[i].pop(k)) for i in users[k] if i > k}
-            above.append({j: entry * inverses[k] for j, entry in across.items()})
-            mirrored = {i for i, entry in down.items() if _same(entry, across.get(i))}
-            for i, entry in down.items():
-                below[i][k] = entry * inverses[k]
-                for j, other in across.items():
-                    swap = j < i and i in mirrored and j in mirrored
-                    update = above[k][j] * entry if swap else below[i][k] * other
-                    rows[i].setdefault(j, []).append(update)
-                    users[j][i] = None
+        for column, k in self.columns.items():
+            with doing(column.name, "factorisation"):
+                pivot = add(rows[k].pop(k))
+                if not isinstance(pivot, Signal) and pivot == 0:
+                    raise SingularError(column)
+                inverses.append(-1.0 / pivot)
+                across = {j: add(terms) for j, terms in rows[k].items()}
+                down = {i: add(rows[i].pop(k)) for i in users[k] if i > k}
+                above.append({j: entry * inverses[k] for j, entry in across.items()})
+                mirrored = {i for i, entry in down.items() if _same(entry, across.get(i))}
+                for i, entry in down.items():
+                    below[i][k] = entry * inverses[k]
+                    for j, other in across.items():
+                        swap = j < i and i in mirrored and j in mirrored
+                        update = above[k][j] * entry if swap else below[i][k] * other
+                        rows[i].setdefault(j, []).append(update)
+                        users[j][i] = None
         return Factors(below, inverses, above)
 
     def _restore_symmetry(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
 from voltloom.model.equations import Reading
@@ -65,6 +66,16 @@ class Instant(Reading):
 
     def value(self, name: Name) -> Value:
         """The value of a symbol or of one of the network's sums."""
+        if name not in self._values:
+            with self._doing(name.name if isinstance(name, Symbol) else "", "network"):
+                self._work_out(name)
+        return self._values[name]
+
+    def _doing(self, subject: str, work: str) -> AbstractContextManager[None]:
+        time = self.time
+        return time.builder.doing(subject, work) if isinstance(time, Signal) else nullcontext()
+
+    def _work_out(self, name: Name) -> None:
         sums, values = self.network.sums, self._values
         pending = [name]  # a stack, because sums nest deeper than Python's calls may
         while pending:
@@ -77,7 +88,6 @@ class Instant(Reading):
                 pending += missing
             else:
                 values[top] = combine((weight, values[each]) for each, weight in sums[top].items())
-        return values[name]
 
     def coefficient(self, coefficient: Coefficient) -> Value:
         if coefficient not in self._coefficients:
@@ -89,7 +99,8 @@ class Instant(Reading):
 
     def ruled(self, mode: Mode) -> Value:
         """The piece that this solution says a mode should be on."""
-        return mode.rule(self, self.pieces[mode])
+        with self._doing(mode.name, "switching"):
+            return mode.rule(self, self.pieces[mode])
 
     def better_guesses(self) -> dict[Symbol, Value]:
         return {x: self.value(x) for symbols in self.network.looped.values() for x in symbols}
@@ -116,14 +127,14 @@ class Instant(Reading):
     def factors(self) -> Factors:
         """The core's. They may be assigned instead, if they are known already."""
         try:
-            return self.network.core.factorise(self.coefficient)
+            return self.network.core.factorise(self.coefficient, self._doing)
         except SingularError as error:
             at_dc = not self.network.gain
             raise why_singular(self.equations, error.symbol, at_dc=at_dc) from None
 
     @cached_property
     def _core(self) -> list[Value]:
-        return self.network.core.solve(self.factors, self.coefficient, self.value)
+        return self.network.core.solve(self.factors, self.coefficient, self.value, self._doing)
 
     def _solved(self, name: Name) -> Value:
         if isinstance(name, Formula) and name not in self.network.looped:

@@ -71,11 +71,13 @@ def write_step(
     """
     writer = _Writer(case, equations, step_s)
     now = writer.solve(solves)
-    writer.carry(now)
+    with writer.step.doing("", "histories"):
+        writer.carry(now)
     writer.run_processes(now)
     before, after = Outcome(writer.step, writer.start.now), Outcome(writer.step, now)
     for name, probe in probes.items():
-        writer.step.output(name, probe(after), number(probe(before)) + 0.0)
+        with writer.step.doing(name, "probe"):
+            writer.step.output(name, probe(after), number(probe(before)) + 0.0)
     for name, tally in (tallies or {}).items():
         state = writer.step.state(name)
         state.next = tally(now, state)
@@ -180,7 +182,8 @@ class _Writer:
         """A source is worked out a step ahead, which keeps it off the critical path."""
         first = number(source.waveform.at(self.step_s))
         sample = self.step.state(f"{source.name}.sample", first)
-        sample.next = self.waveforms[source].at(self.next_time)
+        with self.step.doing(source.name, "waveform"):
+            sample.next = self.waveforms[source].at(self.next_time)
         return sample
 
     def _inherit_factors(self, first: Instant) -> dict[int, StateSignal]:
