@@ -5,8 +5,6 @@ chooses or builds a word makes that word the base, and adds nothing. FLOOR align
 an empty base whose last place is worth 1, and drops what falls below that.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -34,12 +32,12 @@ from voltloom.sched.isa import ADDER_MODE_BITS, AdderMode
 
 # The steps: compare, select, align, add, normalise by 16, by 4 and by 1, round.
 _STAGE_LENGTHS = {
-    3: (3, 3, 2),
-    4: (2, 2, 2, 2),
-    5: (2, 1, 2, 2, 1),
-    6: (2, 1, 1, 1, 2, 1),
-    7: (1, 1, 1, 1, 1, 2, 1),
-    8: (1, 1, 1, 1, 1, 1, 1, 1),
+    3: (2, 2, 2, 2),
+    4: (2, 1, 2, 2, 1),
+    5: (1, 1, 1, 2, 2, 1),
+    6: (1, 1, 1, 1, 1, 2, 1),
+    7: (1, 1, 1, 1, 1, 1, 1, 1),
+    8: (1, 1, 1, 1, 1, 1, 1, 1, 0),
 }
 STAGES = range(min(_STAGE_LENGTHS), max(_STAGE_LENGTHS) + 1)
 

@@ -1,9 +1,7 @@
 """The bundles of wires that run between blocks.
 
-Times are counted from the cycle in which a controller holds an instruction.
+Times are counted from the cycle in which a controller asks for a word.
 """
-
-from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,12 +12,12 @@ from voltloom.sched.registers import BUS_BITS, AddressMap
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """The phases of a step of N cycles, whose instructions are held in cycles 0 to N - 1."""
+    """The phases of a step of N cycles, whose instructions take effect in cycles 0 to N - 1."""
 
-    fetch: Wire  # cycles -1 to N - 2
-    last: Wire  # cycle N - 2
-    enable: Wire  # cycles 0 to N - 1; operators and channels hold still without it
-    done: Wire  # cycle N, and during a reset
+    play: Wire  # cycles -5 to N - 7, which is how far ahead the sequencers fetch
+    gap: Wire  # from N - 3 to the next step's -3; the host may ask for data
+    waking: Wire  # cycles -1 to N - 2; a cycle later it enables operators and channels
+    done: Wire  # cycle N + 1, and during a reset
 
     @classmethod
     def new(cls) -> Self:
@@ -37,7 +35,7 @@ class Write:
 
 @dataclass(frozen=True, eq=False)
 class Store:
-    """An output controller's write to a bank, in cycle 3. `keep` marks a state."""
+    """An output controller's write to a bank, in cycle 4. `keep` marks a state."""
 
     valid: Wire
     keep: Wire
@@ -47,8 +45,9 @@ class Store:
 
 @dataclass(frozen=True, eq=False)
 class ReadPort:
-    """A read of a bank or channel: the address in cycle 0 (else zero), the word in cycle 3."""
+    """A read of a bank or a channel: the address in cycle 0, and the word in cycle 3."""
 
+    valid: Wire
     address: Wire
     data: Wire
 
@@ -57,12 +56,18 @@ class ReadPort:
 class SharedPort:
     """A read port that several controllers take turns at."""
 
-    addresses: list[Wire]
+    valid: list[Wire]
+    address: list[Wire]
     data: Wire
 
+    @classmethod
+    def new(cls) -> Self:
+        return cls([], [], word())
+
     def client(self, address_bits: int) -> ReadPort:
-        self.addresses.append(bits(address_bits))
-        return ReadPort(self.addresses[-1], self.data)
+        self.valid.append(bit())
+        self.address.append(bits(address_bits))
+        return ReadPort(self.valid[-1], self.address[-1], self.data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +75,7 @@ class StationPort:
     """A unit's end of a station: a word for its head (else zero), and a tap."""
 
     head: Wire
-    position: Wire
-    data: Wire
+    tap: ReadPort
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +99,7 @@ class HostRequest:
 class Report:
     """What a unit tells the host port. The flags are pulses."""
 
-    data: Wire  # five cycles after `read_data`, else zero
+    data: Wire  # seven cycles after `read_data`, else zero
     signature: Wire
     flushed: Wire
     diverged: Wire
@@ -107,7 +111,7 @@ class Report:
 
 @dataclass(frozen=True, eq=False)
 class Transfer:
-    """One bus transfer. `valid` stays high until the cycle after `done`."""
+    """One bus transfer. `valid` rises a cycle after the rest, and falls after `done`."""
 
     valid: Wire
     write: Wire

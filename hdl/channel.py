@@ -1,24 +1,22 @@
 """The buffer channel, which is also the body of an exchange station."""
 
-from __future__ import annotations
-
 from myhdl import always, always_comb, block
 
 from voltloom.hdl.buses import SharedPort
-from voltloom.hdl.wires import Part, Wire, delay, like, merge, word
+from voltloom.hdl.wires import Part, Wire, bit, delay, like, merge, pick, register, word
 
 
 @block
-def channel(clk: Wire, enable: Wire, head: list[Wire], tap: list[SharedPort]) -> Part:
+def channel(clk: Wire, waking: Wire, head: list[Wire], tap: list[SharedPort]) -> Part:
     """Behaves as a shift register: a word enters at position 0, and moves one place each clock.
 
     It is built as a ring in LUT RAM, which costs a twentieth as much for each tap. The words of
-    `head` are ORed together, as are the positions asked of one tap. Without `enable` it holds
-    still. It has no reset, and a position that nothing has reached yet is undefined.
+    `head` are ORed together. It holds still from the cycle after `waking` falls. It has no reset,
+    and a position that nothing has reached yet is undefined.
     """
-    newest = like(tap[0].addresses[0])
+    newest = like(tap[0].address[0])
     ring = [word() for _ in range(1 << len(newest))]
-    entering = word()
+    entering, enable = word(), bit()
 
     @always(clk.posedge)
     def shift() -> None:
@@ -26,7 +24,8 @@ def channel(clk: Wire, enable: Wire, head: list[Wire], tap: list[SharedPort]) ->
             ring[newest].next = entering
             newest.next = newest + 1
 
-    return merge(head, entering), shift, [_tap(clk, ring, newest, port) for port in tap]
+    taps = [_tap(clk, ring, newest, port) for port in tap]
+    return register(clk, waking, enable), merge(head, entering), shift, taps
 
 
 @block
@@ -42,4 +41,4 @@ def _tap(clk: Wire, ring: list[Wire], newest: Wire, port: SharedPort) -> Part:
     def read() -> None:
         data.next = ring[slot]
 
-    return merge(port.addresses, asked), delay(clk, asked, position, 2), locate, read
+    return pick(port.valid, port.address, asked), delay(clk, asked, position, 2), locate, read

@@ -1,7 +1,5 @@
 """The control and status registers. `voltloom.sched.registers` is their map."""
 
-from __future__ import annotations
-
 from myhdl import always, always_comb, block, concat
 
 from voltloom.hdl.buses import Report, Timing, Transfer
@@ -9,7 +7,7 @@ from voltloom.hdl.hierarchy import Library
 from voltloom.hdl.memory import setting
 from voltloom.hdl.timer import step_timer
 from voltloom.hdl.unit_host import merge_signatures
-from voltloom.hdl.wires import Part, Wire, bit, bits, connect, field, merge
+from voltloom.hdl.wires import Part, Wire, bit, bits, connect, field, merge, register
 from voltloom.sched.registers import BUS_BITS, Register, Status
 
 _OFFSET_BITS = max(Register).bit_length()
@@ -34,8 +32,8 @@ def control(
     A reset stops the run, and clears the flags and the count. LENGTH and PERIOD keep their values.
     """
     offset = bits(_OFFSET_BITS)
-    length, period, cycles, steps, signature, status, count_high = (
-        bits(BUS_BITS) for _ in range(7)
+    length, period, cycles, steps, merged, signature, status, count_high = (
+        bits(BUS_BITS) for _ in range(8)
     )
     count = bits(_COUNT_BITS)
     run, single, active, settled, overrun, flushed, diverged = (bit() for _ in range(7))
@@ -128,7 +126,8 @@ def control(
         connect(transfer.valid, transfer.done),
         merge([each.flushed for each in report], flushed),
         merge([each.diverged for each in report], diverged),
-        merge_signatures([each.signature for each in report], signature),
+        merge_signatures([each.signature for each in report], merged),
+        register(clk, merged, signature),
         library.instance(
             "length_setting", setting, "length", write=sets_length, value=length, **stored
         ),

@@ -1,14 +1,18 @@
 """The controllers: each is a program store, a decoder and a multiplexer.
 
-Cycles are counted from the one in which the sequencer holds the instruction. A bank or a
-channel answers in cycle 3, and an operator has its operands in cycle 4.
+Cycles are counted from the one in which a controller asks a bank or a channel for a word, which
+is the one after its sequencer gives the instruction. The word comes in cycle 3. An operator has
+its operands in cycle 4, and a bank the word that it is to store.
 """
 
-from __future__ import annotations
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from myhdl import always, always_comb, block
 
-from voltloom.hdl.buses import ReadPort, Timing, Write
+from voltloom.hdl.buses import ReadPort, Write
+from voltloom.hdl.floats import LIMIT_EXPONENT, SIGN, SMALLEST_EXPONENT
 from voltloom.hdl.hierarchy import Library
 from voltloom.hdl.sequencer import sequencer
 from voltloom.hdl.wires import (
@@ -16,159 +20,200 @@ from voltloom.hdl.wires import (
     Wire,
     bit,
     bits,
-    decoder,
+    connect,
     delay,
     field,
-    gate,
     like,
-    multiplexer,
+    match,
+    merge,
+    pick,
+    register,
     word,
 )
+from voltloom.program.formats import FRACTION_BITS
 from voltloom.sched.isa import Action, WordFormat
 
 READ_CYCLES = 3
 
 
-def _field_wire(layout: WordFormat, name: str) -> Wire:
-    high, low = layout.span(name)
-    return bits(high - low)
+class ProgramShape(NamedTuple):
+    layout: WordFormat
+    depth: int
+
+    def field_wire(self, name: str) -> Wire:
+        high, low = self.layout.span(name)
+        return bits(high - low)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """What an output controller gives its banks in cycle 4. `diverged` follows a cycle later."""
+
+    strobe: list[Wire]
+    keep: Wire
+    address: Wire
+    data: Wire
+    diverged: Wire
+
+
+@block
+def _strobes(clk: Wire, valid: Wire, choice: Wire, lines: Mapping[int, Wire], cycle: int) -> Part:
+    """Raises the chosen line in `cycle`. Each comes from a register, since it has far to go."""
+    parts = []
+    if cycle:
+        late_valid, late_choice = like(valid), like(choice)
+        parts += [delay(clk, valid, late_valid, cycle), delay(clk, choice, late_choice, cycle)]
+        valid, choice = late_valid, late_choice
+    for value, line in lines.items():
+        chosen = bit()
+        parts += [match(valid, choice, value, chosen), register(clk, chosen, line)]
+    return parts
 
 
 @block
 def _read(
-    clk: Wire, valid: Wire, source: Wire, address: Wire, ports: list[ReadPort], data: Wire
+    clk: Wire, valid: Wire, choice: Wire, address: Wire, ports: Mapping[int, ReadPort], data: Wire
 ) -> Part:
-    """Asks port number `source` for `address`, and gives its answer in cycle 3."""
-    asked = [bit() for _ in ports]
-    answering = like(source)
+    """Asks the chosen port for `address`. `data` is its answer in cycle 3, and otherwise zero."""
+    held = like(address)
+    answering = {value: bit() for value in ports}
     return (
-        decoder(valid, source, asked),
-        [gate(each, address, port.address) for each, port in zip(asked, ports, strict=True)],
-        delay(clk, source, answering, READ_CYCLES),
-        multiplexer([port.data for port in ports], answering, data),
+        _strobes(clk, valid, choice, {value: port.valid for value, port in ports.items()}, 0),
+        register(clk, address, held),
+        [field(held, (len(port.address), 0), port.address) for port in ports.values()],
+        _strobes(clk, valid, choice, answering, READ_CYCLES),
+        pick(list(answering.values()), [port.data for port in ports.values()], data),
     )
 
 
 @block
 def input_controller(
     library: Library,
-    layout: WordFormat,
-    depth: int,
+    shape: ProgramShape,
     clk: Wire,
-    timing: Timing,
+    play: Wire,
     program: Write,
     source: list[ReadPort],
     operand: Wire,
     issued: Wire,
 ) -> Part:
-    """Fetches an operator's operand from a bank or a channel.
-
-    `issued` marks the cycle in which `operand` is new. In other cycles it keeps its value.
-    """
-    valid, payload = bit(), bits(layout.payload_bits)
-    choice, address = _field_wire(layout, "source"), _field_wire(layout, "address")
-    arriving, fetched = bit(), word()
-
-    @always(clk.posedge)
-    def capture() -> None:
-        issued.next = arriving
-        if arriving:
-            operand.next = fetched
-
+    """Fetches an operator's operand from a bank or a channel. It is zero unless `issued`."""
+    valid, payload, fetched = bit(), bits(shape.layout.payload_bits), word()
+    choice, address = shape.field_wire("source"), shape.field_wire("address")
     return (
-        _sequencer(library, layout, depth, clk, timing, program, valid, payload),
-        field(payload, layout.span("source"), choice),
-        field(payload, layout.span("address"), address),
-        _read(clk, valid, choice, address, source, fetched),
-        delay(clk, valid, arriving, READ_CYCLES),
-        capture,
+        _sequencer(library, shape, clk, play, program, valid, payload),
+        field(payload, shape.layout.span("source"), choice),
+        field(payload, shape.layout.span("address"), address),
+        _read(clk, valid, choice, address, dict(enumerate(source)), fetched),
+        register(clk, fetched, operand),
+        delay(clk, valid, issued, READ_CYCLES + 2),
     )
 
 
 @block
 def mode_controller(
-    library: Library,
-    layout: WordFormat,
-    depth: int,
-    clk: Wire,
-    timing: Timing,
-    program: Write,
-    mode: Wire,
+    library: Library, shape: ProgramShape, clk: Wire, play: Wire, program: Write, mode: Wire
 ) -> Part:
     """Gives an adder or a table its instruction, along with the operands."""
     valid, payload = bit(), like(mode)
     return (
-        _sequencer(library, layout, depth, clk, timing, program, valid, payload),
-        delay(clk, payload, mode, READ_CYCLES + 1),
+        _sequencer(library, shape, clk, play, program, valid, payload),
+        delay(clk, payload, mode, READ_CYCLES + 2),
     )
 
 
 @block
 def output_controller(
     library: Library,
-    layout: WordFormat,
-    depth: int,
+    shape: ProgramShape,
     clk: Wire,
-    timing: Timing,
+    play: Wire,
     program: Write,
+    tap: ReadPort,
+    stored: Stored,
+    loadable: tuple[int, ...],
     bank: list[ReadPort],
-    store: list[Wire],
-    keep: Wire,
-    store_address: Wire,
-    position: Wire,
     result: Wire | None,
     head: Wire,
 ) -> Part:
-    """Moves words between a channel and the banks, in either direction.
+    """Moves words between a channel and the banks.
 
-    A store asks the channel for `position`, and raises one of `store` as the word arrives. A load
-    puts a bank's word on `head`, which otherwise carries `result`, or zero for a station.
+    A store takes a word from `tap`. A load puts a word from one of `bank`, whose numbers are
+    `loadable`, on `head`. That otherwise carries `result`, or zero for a station.
     """
-    valid, payload = bit(), bits(layout.payload_bits)
-    action, choice = _field_wire(layout, "action"), _field_wire(layout, "bank")
-    address, target = like(store_address), like(choice)
-    loads, stores, keeps, loading, storing = (bit() for _ in range(5))
-    loaded = word()
+    valid, payload = bit(), bits(shape.layout.payload_bits)
+    fields = {name: shape.field_wire(name) for name in ("action", "bank", "position", "address")}
+    action, choice, position, address = fields.values()
+    plain, keeps, stores, keeping = (bit() for _ in range(4))
+    ports = dict(zip(loadable, bank, strict=True))
+    return (
+        _sequencer(library, shape, clk, play, program, valid, payload),
+        [field(payload, shape.layout.span(name), wire) for name, wire in fields.items()],
+        match(valid, action, Action.STORE, plain),
+        match(valid, action, Action.KEEP, keeps),
+        merge([plain, keeps], stores),
+        register(clk, stores, tap.valid),
+        register(clk, position, tap.address),
+        delay(clk, keeps, keeping, READ_CYCLES + 1),
+        delay(clk, address, stored.address, READ_CYCLES + 2),
+        _strobes(clk, stores, choice, dict(enumerate(stored.strobe)), READ_CYCLES + 1),
+        _hand_over(clk, keeping, tap.data, stored.keep, stored.data, stored.diverged),
+        _load(clk, valid, action, choice, address, ports, result, head)
+        if ports
+        else connect(result, head),
+    )
 
-    @always_comb
-    def decode() -> None:
-        loads.next = valid and action < Action.STORE
-        stores.next = valid and action >= Action.STORE
-        keeps.next = valid and action == Action.KEEP
+
+@block
+def _hand_over(
+    clk: Wire, keeping: Wire, taken: Wire, kept: Wire, data: Wire, diverged: Wire
+) -> Part:
+    """A state that is too small is stored as zero, and one out of range pulses `diverged`."""
+
+    @always(clk.posedge)
+    def apply_range() -> None:
+        kept.next = keeping
+        if keeping and taken[SIGN:FRACTION_BITS] < SMALLEST_EXPONENT:
+            data.next = 0
+        else:
+            data.next = taken
+        diverged.next = kept and data[SIGN:FRACTION_BITS] >= LIMIT_EXPONENT
+
+    return apply_range
+
+
+@block
+def _load(
+    clk: Wire,
+    valid: Wire,
+    action: Wire,
+    choice: Wire,
+    address: Wire,
+    ports: Mapping[int, ReadPort],
+    result: Wire | None,
+    head: Wire,
+) -> Part:
+    loads, loading, loaded = bit(), bit(), word()
+    parts = [match(valid, action, Action.LOAD, loads)]
+    parts.append(_read(clk, loads, choice, address, ports, loaded))
+    if result is None:
+        return parts, connect(loaded, head)
 
     @always_comb
     def replace_result() -> None:
         head.next = loaded if loading else result
 
-    return (
-        _sequencer(library, layout, depth, clk, timing, program, valid, payload),
-        field(payload, layout.span("action"), action),
-        field(payload, layout.span("bank"), choice),
-        field(payload, layout.span("position"), position),
-        field(payload, layout.span("address"), address),
-        decode,
-        _read(clk, loads, choice, address, bank, loaded),
-        delay(clk, loads, loading, READ_CYCLES),
-        gate(loading, loaded, head) if result is None else replace_result,
-        delay(clk, stores, storing, READ_CYCLES),
-        delay(clk, keeps, keep, READ_CYCLES),
-        delay(clk, address, store_address, READ_CYCLES),
-        delay(clk, choice, target, READ_CYCLES),
-        decoder(storing, target, store),
-    )
+    return parts, delay(clk, loads, loading, READ_CYCLES + 1), replace_result
 
 
 def _sequencer(
     library: Library,
-    layout: WordFormat,
-    depth: int,
+    shape: ProgramShape,
     clk: Wire,
-    timing: Timing,
+    play: Wire,
     program: Write,
     valid: Wire,
     payload: Wire,
 ) -> Part:
-    wires = {"clk": clk, "timing": timing, "program": program, "valid": valid, "payload": payload}
-    return library.instance(
-        "sequencer", sequencer, "", library=library, layout=layout, depth=depth, **wires
-    )
+    wires = {"clk": clk, "play": play, "program": program, "valid": valid, "payload": payload}
+    return library.instance("sequencer", sequencer, "", library=library, **shape._asdict(), **wires)

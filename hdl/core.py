@@ -1,10 +1,8 @@
 """The whole machine, and its Verilog."""
 
-from __future__ import annotations
-
 import dataclasses
 
-from myhdl import block
+from myhdl import always, block
 
 from voltloom.hdl.axi import AxiLite, axi_port
 from voltloom.hdl.buses import HostRequest, Report, SharedPort, StationPort, Timing, Transfer
@@ -19,6 +17,7 @@ from voltloom.sched.machine import Machine
 from voltloom.sched.registers import AddressMap, machine_id
 
 DEFAULT_PREFIX = "voltloom"
+_STRETCH_BITS = 4
 
 
 @block
@@ -46,19 +45,22 @@ def core(
         dataclasses.replace(host, write_program=bit(), write_data=bit(), read_data=bit())
         for _ in units
     ]
+    taps = [[SharedPort.new() for _ in units] for _ in range(machine.stations)]
     position_bits = index_bits(machine.station_length)
     ends = [
-        [StationPort(word(), bits(position_bits), word()) for _ in range(machine.stations)]
-        for _ in units
+        [StationPort(word(), station[index].client(position_bits)) for station in taps]
+        for index in range(len(units))
     ]
+    reset = bit()
     parts = [
-        library.instance("axi", axi_port, clk=clk, rst=rst, bus=s_axil, transfer=transfer),
+        _stretch(clk, rst, reset),
+        library.instance("axi", axi_port, clk=clk, rst=reset, bus=s_axil, transfer=transfer),
         library.instance(
             "memories",
             memory_access,
             machine=machine,
             clk=clk,
-            timing=timing,
+            gap=timing.gap,
             busy=busy,
             transfer=transfer,
             registers=registers,
@@ -74,7 +76,7 @@ def core(
             library=library,
             identity=machine_id(machine),
             clk=clk,
-            rst=rst,
+            rst=reset,
             transfer=registers,
             report=reports,
             timing=timing,
@@ -88,10 +90,25 @@ def core(
         parts.append(library.instance(name, compute_unit, f"{name}_", **shared, **own))
     for index, station in enumerate(zip(*ends, strict=True)):
         heads = [end.head for end in station]
-        taps = [SharedPort([end.position], end.data) for end in station]
-        wires = {"clk": clk, "enable": timing.enable, "head": heads, "tap": taps}
+        wires = {"clk": clk, "waking": timing.waking, "head": heads, "tap": taps[index]}
         parts.append(library.instance(f"station{index}", channel, **wires))
     return parts
+
+
+@block
+def _stretch(clk: Wire, rst: Wire, reset: Wire) -> Part:
+    """Makes a reset last until the instructions that were under way have run out."""
+    left = bits(_STRETCH_BITS)
+
+    @always(clk.posedge)
+    def count() -> None:
+        reset.next = rst or left != 0
+        if rst:
+            left.next = (1 << _STRETCH_BITS) - 1
+        elif left != 0:
+            left.next = left - 1
+
+    return count
 
 
 def verilog(machine: Machine, prefix: str = DEFAULT_PREFIX) -> dict[str, str]:

@@ -6,8 +6,7 @@ exact, stays positive. What a digit falls short by, the next makes up. After the
 remainder is below twice the divisor, and one comparison makes the quotient exact.
 """
 
-from __future__ import annotations
-
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -87,8 +86,9 @@ def divider(
     """
     require_stages("a divider", stages, STAGES)
     # The logic is spread evenly. Stages beyond one for each step only delay the result.
-    ends = [stage * max(_STEPS, stages) // stages for stage in range(stages + 1)]
-    steps = plan_steps(clk, enable, (end - start for start, end in pairwise(ends)))
+    total = max(_STEPS, stages)
+    ends = [math.ceil(stage * total / min(stages + 1, total)) for stage in range(stages + 1)]
+    steps = plan_steps(clk, enable, (end - start for start, end in pairwise([*ends, total])))
     a_traits, b_traits = Traits(), Traits()
     unpacked, divided, normalised = Header(), Header(), Header()
     quotient, significand = bits(_QUOTIENT_BITS + 1), bits(_QUOTIENT_BITS + 1)

@@ -4,8 +4,6 @@ A result travels in two parts, a `Header` and a significand. The subnormal rule 
 `voltloom.program.formats`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,12 +11,22 @@ from myhdl import always_comb, block, concat, modbv
 
 from voltloom.hdl.pipeline import UNREGISTERED, Step
 from voltloom.hdl.wires import Part, Wire, bit, bits
-from voltloom.program.formats import EXPONENT_BITS, EXPONENT_MASK, FRACTION_BITS, WORD_BITS
+from voltloom.program.formats import (
+    EXPONENT_BIAS,
+    EXPONENT_BITS,
+    EXPONENT_MASK,
+    FRACTION_BITS,
+    RANGE_EXPONENT,
+    WORD_BITS,
+)
 
 SIGN = WORD_BITS - 1
 SIGNIFICAND_BITS = FRACTION_BITS + 1
 WIDE_EXPONENT_BITS = EXPONENT_BITS + 1
 """Holds every biased exponent that can arise, -1024 to 3071. The negative ones start with 11."""
+SMALLEST_EXPONENT = EXPONENT_BIAS - RANGE_EXPONENT
+LIMIT_EXPONENT = EXPONENT_BIAS + RANGE_EXPONENT
+"""A state's exponent field must stay below this, and one below the smallest makes it zero."""
 LIMB_BITS = 18
 """The widest factor of an FPGA's hard multiplier."""
 

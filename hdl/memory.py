@@ -3,8 +3,6 @@
 MyHDL cannot express `$readmemh`, so each has a Verilog template beside its MyHDL model.
 """
 
-from __future__ import annotations
-
 from myhdl import always, block
 
 from voltloom.hdl.buses import Write
@@ -12,18 +10,20 @@ from voltloom.hdl.wires import Part, Wire
 
 
 @block
-def ram(clk: Wire, write: Write, address: Wire, data: Wire, depth: int = 0) -> Part:
-    """Block RAM with one port to write and one, registered, to read.
+def ram(depth: int, clk: Wire, write: Write, reads: Wire | None, address: Wire, data: Wire) -> Part:
+    """Block RAM with one port to write and one, registered, to read: always, or while `reads`.
 
     It starts as the file {IMAGE, ".mem"}. A read of the word being written is undefined.
     """
     write_valid, write_address, write_data = write.valid, write.address, write.data
-    top_bit, top_word = len(data) - 1, (depth or 1 << len(address)) - 1  # noqa: F841
-    words = [0] * (top_word + 1)
+    top_bit, top_word = len(data) - 1, depth - 1  # noqa: F841
+    reading = 1 if reads is None else reads
+    words = [0] * (1 << len(address))
 
     @always(clk.posedge)
     def access() -> None:
-        data.next = words[address]
+        if reading:
+            data.next = words[address]
         if write_valid:
             words[write_address] = int(write_data)
 
@@ -38,7 +38,7 @@ initial $$readmemh({IMAGE, ".mem"}, words);
 
 always @(posedge $clk) begin
     if ($write_valid) words[$write_address] <= $write_data;
-    $data <= words[$address];
+    if ($reading) $data <= words[$address];
 end
 """
 

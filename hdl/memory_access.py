@@ -1,10 +1,8 @@
 """The host's access to programs and data, and the division of the address space."""
 
-from __future__ import annotations
-
 from myhdl import always, always_comb, block, concat
 
-from voltloom.hdl.buses import HostRequest, Timing, Transfer
+from voltloom.hdl.buses import HostRequest, Transfer
 from voltloom.hdl.unit_host import REPLY_CYCLES
 from voltloom.hdl.wires import Part, Wire, bit, bits, decoder, delay, field, merge, word
 from voltloom.program.formats import WORD_BITS
@@ -31,7 +29,7 @@ def _depths(machine: Machine, addresses: AddressMap) -> tuple[int, ...]:
 def memory_access(
     machine: Machine,
     clk: Wire,
-    timing: Timing,
+    gap: Wire,
     busy: Wire,
     transfer: Transfer,
     registers: Transfer,
@@ -48,16 +46,17 @@ def memory_access(
     depths = _depths(machine, addresses)
     space, region = bits(2), bits(addresses.bits - addresses.region_shift)
     depth = bits(addresses.word_bits + 1)
-    other_half, answer = bits(BUS_BITS), word()
+    arriving, answer = word(), word()
     low_half = bits(BUS_BITS)
-    high, allowed, acts, waiting, answered = (bit() for _ in range(5))
+    high, allowed, acts, waiting, arrives, answered = (bit() for _ in range(6))
 
     @always_comb
     def look_up() -> None:
         depth.next = depths[region]
 
-    @always_comb
+    @always(clk.posedge)
     def check() -> None:
+        # A transfer's address is there a cycle before it is valid.
         high.next = transfer.address[_HALF_BIT]
         if concat(False, host.address) >= depth or transfer.address[_HALF_BIT:0] != 0:
             allowed.next = 0
@@ -68,7 +67,7 @@ def memory_access(
 
     @always_comb
     def wait_for_gap() -> None:
-        acts.next = transfer.valid and allowed and not waiting and (timing.last or not timing.fetch)
+        acts.next = transfer.valid and allowed and not waiting and gap
 
     @always_comb
     def request() -> None:
@@ -86,13 +85,14 @@ def memory_access(
         waiting.next = transfer.valid and (waiting or host.read_data) and not answered
         if transfer.valid and allowed and space == Space.DATA and transfer.write and not high:
             low_half.next = transfer.data
-        if answered:
-            other_half.next = answer[WORD_BITS:BUS_BITS]
+        answered.next = arrives
+        if arrives:
+            answer.next = arriving
 
     @always_comb
     def reply() -> None:
         transfer.refused.next = not allowed
-        transfer.reply.next = other_half if high else answer[BUS_BITS:0]
+        transfer.reply.next = answer[WORD_BITS:BUS_BITS] if high else answer[BUS_BITS:0]
         if space == Space.REGISTERS:
             transfer.done.next = registers.done
             transfer.refused.next = registers.refused
@@ -108,8 +108,8 @@ def memory_access(
         field(transfer.address, addresses.span("memory"), host.memory),
         field(transfer.address, addresses.span("word"), host.address),
         field(transfer.address, (addresses.bits, addresses.region_shift), region),
-        merge(fetched, answer),
-        delay(clk, host.read_data, answered, REPLY_CYCLES),
+        merge(fetched, arriving),
+        delay(clk, host.read_data, arrives, REPLY_CYCLES),
         look_up,
         check,
         wait_for_gap,

@@ -1,7 +1,5 @@
 """The binary64 multiplier: nine hard multipliers and a tree of four adders."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from myhdl import block, concat, modbv
@@ -27,11 +25,11 @@ from voltloom.program.formats import EXPONENT_BIAS, FRACTION_BITS
 
 # The steps: unpack, multiply limbs, add pairs, add across, total, normalise, round.
 _STAGE_LENGTHS = {
-    3: (2, 3, 2),
-    4: (2, 2, 2, 1),
-    5: (2, 2, 1, 1, 1),
-    6: (1, 1, 2, 1, 1, 1),
-    7: (1, 1, 1, 1, 1, 1, 1),
+    3: (2, 2, 2, 1),
+    4: (2, 2, 1, 1, 1),
+    5: (1, 1, 2, 1, 1, 1),
+    6: (1, 1, 1, 1, 1, 1, 1),
+    7: (1, 1, 1, 1, 1, 1, 1, 0),
 }
 STAGES = range(min(_STAGE_LENGTHS), max(_STAGE_LENGTHS) + 1)
 

@@ -1,7 +1,5 @@
 """Pipelines whose logic is written once, as steps, and whose depth is chosen afterwards."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -35,13 +33,14 @@ def require_stages(name: str, stages: int, allowed: range) -> None:
         raise ValueError(f"{name} has {allowed[0]} to {allowed[-1]} stages, not {stages!r}")
 
 
-def plan_steps(clk: Wire, enable: Wire, stage_lengths: Iterable[int]) -> list[Step]:
-    """The steps of a pipeline, given how many of them each stage holds."""
+def plan_steps(clk: Wire, enable: Wire, lengths: Iterable[int]) -> list[Step]:
+    """The steps of a pipeline, given how many come before each register, and after the last."""
+    *stages, tail = lengths
     steps = []
-    for length in stage_lengths:
+    for length in stages:
         steps += [UNREGISTERED] * (length - 1)
         steps.append(Step(partial(always, clk.posedge), enable))
-    return steps
+    return steps + [UNREGISTERED] * tail
 
 
 @block

@@ -1,11 +1,14 @@
 """The step timer."""
 
-from __future__ import annotations
-
-from myhdl import always, always_comb, block
+from myhdl import always, always_comb, block, concat
 
 from voltloom.hdl.buses import Timing
-from voltloom.hdl.wires import Part, Wire, bit, like
+from voltloom.hdl.wires import Part, Wire, bit, bits, delay, like
+
+_LEAD_CYCLES = 4
+"""How long `play` runs before the array wakes."""
+_TAIL_CYCLES = _LEAD_CYCLES + 4
+"""From the last cycle of `fetch` until the step's flags are in STATUS."""
 
 
 @block
@@ -29,9 +32,10 @@ def step_timer(
     pulses once a step's flags and signature have reached the host port, and `cycles` is how long
     that step enabled the array.
     """
-    fetch, last, enable, done = timing.fetch, timing.last, timing.enable, timing.done
+    play, gap, waking, done = timing.play, timing.gap, timing.waking, timing.done
     phase, fetched, enabled = like(period), like(length), like(cycles)
-    due, late, ending, ended, reporting = (bit() for _ in range(5))
+    fetch, last, due, late, played = (bit() for _ in range(5))
+    tail = bits(_TAIL_CYCLES)  # `last`, as it was 1, 2, ... cycles ago
 
     @always(clk.posedge)
     def pace() -> None:
@@ -47,36 +51,41 @@ def step_timer(
         if fetch and not last:
             fetched.next = fetched + 1
             last.next = fetched >= length
+            play.next = fetched < length
             if due:
                 late.next = 1
                 overrun.next = 1
         else:
-            fetch.next = ((due or late) and run) or (single and not active)
+            starts = ((due or late) and run) or (single and not active)
+            fetch.next = starts
+            play.next = starts
             fetched.next = 2
             last.next = 0
             late.next = due and late
         if rst:
             fetch.next = 0
+            play.next = 0
             last.next = 0
             late.next = 0
 
     @always(clk.posedge)
     def finish() -> None:
-        enable.next = fetch
-        ending.next = last
-        done.next = ending or rst
-        ended.next = ending
-        reporting.next = ended
-        settled.next = reporting
-        if ending or rst:
+        gap.next = not played
+        tail.next = concat(tail[_TAIL_CYCLES - 1 :], last)
+        done.next = tail[_LEAD_CYCLES + 1] or rst
+        if tail[_LEAD_CYCLES - 1] or rst:
             enabled.next = 0
-        elif enable:
+        elif waking:
             enabled.next = enabled + 1
-        if ending:
+        if tail[_LEAD_CYCLES - 1]:
             cycles.next = enabled + 1
+        if rst:
+            tail.next = 0
 
     @always_comb
     def watch() -> None:
-        active.next = fetch or ending or ended or reporting or settled
+        settled.next = tail[_TAIL_CYCLES - 1]
+        active.next = fetch or tail != 0
 
-    return pace, step, finish, watch
+    lags = delay(clk, fetch, waking, _LEAD_CYCLES), delay(clk, play, played, _LEAD_CYCLES - 2)
+    return pace, step, finish, watch, lags

@@ -1,7 +1,5 @@
 """A compute unit: operators, their channels and controllers, and the banks between them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -21,19 +19,25 @@ from voltloom.hdl.buses import (
     Write,
 )
 from voltloom.hdl.channel import channel
-from voltloom.hdl.controllers import input_controller, mode_controller, output_controller
+from voltloom.hdl.controllers import (
+    ProgramShape,
+    Stored,
+    input_controller,
+    mode_controller,
+    output_controller,
+)
 from voltloom.hdl.divider import divider
 from voltloom.hdl.hierarchy import Library
 from voltloom.hdl.multiplier import multiplier
 from voltloom.hdl.unit_host import DataPort, unit_host
-from voltloom.hdl.wires import Part, Wire, bit, bits, delay, word
+from voltloom.hdl.wires import Part, Wire, bit, bits, delay, register, word
 from voltloom.sched.isa import WordFormat, index_bits
 from voltloom.sched.machine import Controller, Machine, Operator, Unit
 from voltloom.sched.registers import BUS_BITS
 
 _ARITHMETIC = {"add": adder, "mul": multiplier, "div": divider}
 _CYCLES_OUTSIDE_OPERATOR = 2
-"""Of an operator's latency, one cycle goes to its input multiplexer and one to its channel."""
+"""An operator's latency counts its operands' registers, and its channel, beside its own stages."""
 
 
 @block
@@ -61,14 +65,12 @@ class _Wiring:
         self.clk, self.timing = clk, timing
         self.controllers = {each.name: each for each in unit.controllers}
         self.programs: dict[str, Write] = {}
-        self.banks = {name: SharedPort([], word()) for name in unit.bank_names}
+        self.banks = {name: SharedPort.new() for name in unit.bank_names}
         self.stores: dict[str, list[Store]] = defaultdict(list)
         self.taps: dict[str, dict[int | None, SharedPort]] = defaultdict(dict)
         self.heads = {each.name: word() for each in unit.operators}
-        self.data_ports = {
-            name: DataPort.new(index_bits(machine.depth_of(name)), self.banks.get(name))
-            for name in unit.data_memories
-        }
+        self.data_ports = {name: self._data_port(name) for name in unit.data_memories}
+        self.diverged: list[Wire] = []
         self.flushed: list[Wire] = []
 
     def parts(
@@ -77,15 +79,12 @@ class _Wiring:
         for operator in self.unit.operators:
             yield from self._operator(operator)
         for index, port in enumerate(stations):
-            yield self._output(
-                f"station{index}", ReadPort(port.position, port.data), None, port.head
-            )
+            yield self._output(f"station{index}", port.tap, None, port.head)
         for name, head in self.heads.items():
-            taps = list(self.taps[name].values())
-            enable = self.timing.enable
-            yield self._instance(f"{name}_channel", channel, enable=enable, head=[head], tap=taps)
-        signatures, diverged = [bits(BUS_BITS) for _ in self.banks], [bit() for _ in self.banks]
-        yield from map(self._bank, self.banks, signatures, diverged)
+            ports = {"waking": self.timing.waking, "tap": list(self.taps[name].values())}
+            yield self._instance(f"{name}_channel", channel, head=[head], **ports)
+        signatures = [bits(BUS_BITS) for _ in self.banks]
+        yield from map(self._bank, self.banks, signatures, strict=True)
         yield self._instance(
             "host_access",
             unit_host,
@@ -94,7 +93,7 @@ class _Wiring:
             program=[self.programs[name] for name in self.controllers],
             memory=list(self.data_ports.values()),
             signature=signatures,
-            diverged=diverged,
+            diverged=self.diverged,
             flushed=self.flushed,
             report=report,
         )
@@ -111,8 +110,13 @@ class _Wiring:
     def _controller(self, name: str, design: Callable[..., Part], **ports: Any) -> Part:
         layout, depth = self._layout(name), self.machine.program_depth(self.controllers[name])
         self.programs[name] = Write(bit(), bits(index_bits(depth)), bits(layout.bits))
-        ports |= {"timing": self.timing, "program": self.programs[name]}
-        return self._instance(name, design, image=True, layout=layout, depth=depth, **ports)
+        ports |= {"play": self.timing.play, "program": self.programs[name]}
+        return self._instance(name, design, image=True, shape=ProgramShape(layout, depth), **ports)
+
+    def _data_port(self, memory: str) -> DataPort:
+        width = index_bits(self.machine.depth_of(memory))
+        read = self.banks.get(memory, SharedPort.new()).client(width)
+        return DataPort(Write(bit(), bits(width), word()), read)
 
     def _layout(self, controller: str) -> WordFormat:
         return WordFormat.of(self.machine, self.controllers[controller])
@@ -122,7 +126,7 @@ class _Wiring:
 
     def _tap_port(self, name: str, tap: int | None) -> ReadPort:
         """A client of one of a channel's taps. The output controller's own is None."""
-        shared = self.taps[name].setdefault(tap, SharedPort([], word()))
+        shared = self.taps[name].setdefault(tap, SharedPort.new())
         return shared.client(index_bits(self.machine.channel_length))
 
     def _input(self, controller: Controller, operand: Wire, issued: Wire) -> Part:
@@ -137,18 +141,18 @@ class _Wiring:
 
     def _output(self, owner: str, tap: ReadPort, result: Wire | None, head: Wire) -> Part:
         controller = self.controllers[f"{owner}_out"]
-        strobes = [bit() for _ in controller.reach]
-        keep, address = bit(), bits(index_bits(self.machine.bank_words))
+        strobes, address = [bit() for _ in controller.reach], index_bits(self.machine.bank_words)
+        stored = Stored(strobes, bit(), bits(address), word(), bit())
+        self.diverged.append(stored.diverged)
         for name, strobe in zip(controller.reach, strobes, strict=True):
-            self.stores[name].append(Store(strobe, keep, address, tap.data))
+            self.stores[name].append(Store(strobe, stored.keep, stored.address, stored.data))
         return self._controller(
             controller.name,
             output_controller,
-            bank=[self._bank_port(name) for name in controller.reach],
-            store=strobes,
-            keep=keep,
-            store_address=address,
-            position=tap.address,
+            tap=tap,
+            stored=stored,
+            loadable=tuple(map(controller.reach.index, controller.loads)),
+            bank=[self._bank_port(name) for name in controller.loads],
             result=result,
             head=head,
         )
@@ -162,31 +166,33 @@ class _Wiring:
             ports["mode"] = bits(self._layout(f"{name}_mode").payload_bits)
             yield self._controller(f"{name}_mode", mode_controller, mode=ports["mode"])
         if host := self.data_ports.get(name):
-            result = host.fetched
-            ports |= {"issued": issued, "host": host.write, "host_reads": host.reads}
-            yield self._instance(name, table, image=True, result=result, **ports)
+            result, depth = host.read.data, self.machine.table_words
+            ports |= {"issued": issued, "host": host.write, "read": host.read}
+            yield self._instance(name, table, image=True, depth=depth, **ports)
         else:
-            result, flushed = word(), bit()
+            result, flushed, enable = word(), bit(), bit()
             stages = self.machine.latency_of(operator.kind) - _CYCLES_OUTSIDE_OPERATOR
-            ports |= {"enable": self.timing.enable, "result": result, "flushed": flushed}
+            # Each operator has a register of its own for this, which drives hundreds of others.
+            yield self._instance(f"{name}_enable", register, source=self.timing.waking, sink=enable)
+            ports |= {"enable": enable, "result": result, "flushed": flushed}
             yield self._instance(name, _ARITHMETIC[operator.kind], stages=stages, **ports)
             self.flushed.append(bit())
             ports = {"issued": issued, "flushed": flushed, "raised": self.flushed[-1]}
             yield self._instance(f"{name}_watch", flush_watch, stages=stages, **ports)
         yield self._output(name, self._tap_port(name, None), result, self.heads[name])
 
-    def _bank(self, name: str, signature: Wire, diverged: Wire) -> Part:
+    def _bank(self, name: str, signature: Wire) -> Part:
         host = self.data_ports[name]
         return self._instance(
             name,
             bank,
             image=True,
+            depth=self.machine.bank_words,
             done=self.timing.done,
             read=self.banks[name],
             store=self.stores[name],
             host=host.write,
             signature=signature,
-            diverged=diverged,
         )
 
 

@@ -1,13 +1,11 @@
 """A unit's end of the host port."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 from myhdl import always, always_comb, block, concat
 
-from voltloom.hdl.buses import HostRequest, Report, SharedPort, Write
+from voltloom.hdl.buses import HostRequest, ReadPort, Report, Write
 from voltloom.hdl.controllers import READ_CYCLES
 from voltloom.hdl.wires import (
     Part,
@@ -18,7 +16,6 @@ from voltloom.hdl.wires import (
     decoder,
     delay,
     field,
-    gate,
     like,
     merge,
     pick,
@@ -27,8 +24,10 @@ from voltloom.hdl.wires import (
 )
 from voltloom.sched.registers import BUS_BITS
 
-REPLY_CYCLES = READ_CYCLES + 2
+REPLY_CYCLES = 2 + READ_CYCLES + 2
 """From a `HostRequest` to read to the word in the unit's `Report`."""
+_GATHERED_AT_ONCE = 5
+"""As many words as two levels of four-input LUTs can choose from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +35,7 @@ class DataPort:
     """The host's way into a bank or a table. It reads a bank as any controller does."""
 
     write: Write
-    reads: Wire
-    read_address: Wire
-    fetched: Wire
-
-    @classmethod
-    def new(cls, address_bits: int, bank: SharedPort | None) -> Self:
-        read = (bank or SharedPort([], word())).client(address_bits)
-        return cls(Write(bit(), bits(address_bits), word()), bit(), read.address, read.data)
+    read: ReadPort
 
 
 @block
@@ -60,38 +52,70 @@ def unit_host(
 ) -> Part:
     """Leads the host's requests to the unit's memories, and gathers the unit's flags.
 
-    The reported signature is that of the last step to end.
+    A program is written, and data asked for, two cycles after the request; data are written after
+    three. The reported signature is that of the last step to end.
     """
     request = HostRequest(*map(like, vars(host).values()))
-    answering = [bit() for _ in memory]
-    answer, merged = word(), bits(BUS_BITS)
-    reported = report.signature
+    reads = [port.read for port in memory]
+    merged, reported = bits(BUS_BITS), report.signature
+    address, data, late_address, late_data = (like(w) for w in (host.address, host.data) * 2)
 
     @always(clk.posedge)
     def latch_signature() -> None:
         if done:
             reported.next = merged
 
-    writes = [*program, *(port.write for port in memory)]
+    writes = [port.write for port in memory]
     return (
         [register(clk, wire, getattr(request, name)) for name, wire in vars(host).items()],
-        decoder(request.write_program, request.memory, [each.valid for each in program]),
-        decoder(request.write_data, request.memory, [port.write.valid for port in memory]),
-        decoder(request.read_data, request.memory, [port.reads for port in memory]),
-        [field(request.address, (len(each.address), 0), each.address) for each in writes],
-        [field(request.data, (len(each.data), 0), each.data) for each in writes],
-        [gate(port.reads, request.address, port.read_address) for port in memory],
-        [
-            delay(clk, port.reads, late, READ_CYCLES)
-            for port, late in zip(memory, answering, strict=True)
-        ],
-        pick(answering, [port.fetched for port in memory], answer),
-        register(clk, answer, report.data),
+        register(clk, request.address, address),
+        register(clk, request.data, data),
+        register(clk, address, late_address),
+        register(clk, data, late_data),
+        _address(clk, request.write_program, request.memory, address, program, 1),
+        _address(clk, request.read_data, request.memory, address, reads, 1),
+        _address(clk, request.write_data, request.memory, late_address, writes, 2),
+        [field(data, (len(each.data), 0), each.data) for each in program],
+        [connect(late_data, each.data) for each in writes],
+        _gather(clk, reads, report.data),
         merge_signatures(signature, merged),
         latch_signature,
         _any(clk, diverged, report.diverged),
         _any(clk, flushed, report.flushed),
     )
+
+
+@block
+def _address(
+    clk: Wire,
+    strobe: Wire,
+    memory: Wire,
+    address: Wire,
+    ports: Sequence[Write | ReadPort],
+    cycles: int,
+) -> Part:
+    """Gives every port the address, and port number `memory` the strobe, `cycles` later."""
+    chosen = [bit() for _ in ports]
+    return (
+        decoder(strobe, memory, chosen),
+        [delay(clk, each, port.valid, cycles) for each, port in zip(chosen, ports, strict=True)],
+        [field(address, (len(port.address), 0), port.address) for port in ports],
+    )
+
+
+@block
+def _gather(clk: Wire, reads: list[ReadPort], answer: Wire) -> Part:
+    """The word of whichever port was read, two cycles after it comes, and otherwise zero."""
+    parts, gathered, merged = [], [], word()
+    for start in range(0, len(reads), _GATHERED_AT_ONCE):
+        group = reads[start : start + _GATHERED_AT_ONCE]
+        answering, chosen = [bit() for _ in group], word()
+        gathered.append(word())
+        for port, late in zip(group, answering, strict=True):
+            parts.append(delay(clk, port.valid, late, READ_CYCLES))
+        parts.append(pick(answering, [port.data for port in group], chosen))
+        parts.append(register(clk, chosen, gathered[-1]))
+    return parts, merge(gathered, merged), register(clk, merged, answer)
 
 
 @block
@@ -109,7 +133,7 @@ def _any(clk: Wire, flags: list[Wire], raised: Wire) -> Part:
 def merge_signatures(signatures: list[Wire], merged: Wire) -> Part:
     """The hardware of `voltloom.sched.registers.merge_signatures`, by Horner's rule."""
     partial = [like(merged) for _ in signatures]
-    steps = map(_rotate_and_mix, partial[1:], signatures, partial)
+    steps = map(_rotate_and_mix, partial[1:], signatures, partial, strict=False)
     return connect(signatures[-1], partial[-1]), list(steps), connect(partial[0], merged)
 
 

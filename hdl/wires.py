@@ -1,16 +1,14 @@
 """Wires, and the small pieces of logic that every block is made with."""
 
-from __future__ import annotations
-
-from typing import Any, TypeAlias
+from typing import Any
 
 from myhdl import Signal, always, always_comb, block, modbv
 
 from voltloom.program.formats import WORD_BITS
 
-Wire: TypeAlias = Any
+type Wire = Any
 """A MyHDL signal."""
-Part: TypeAlias = Any
+type Part = Any
 """What a MyHDL block returns: processes and blocks, in lists or alone."""
 
 
@@ -53,12 +51,6 @@ def field(source: Wire, span: tuple[int, int], sink: Wire) -> Part:
 
 
 @block
-def gather(sources: list[Wire], array: list[Wire]) -> Part:
-    """Copies wires into an array. A process can index an array, but not a list of ports."""
-    return [connect(source, sink) for source, sink in zip(sources, array, strict=True)]
-
-
-@block
 def register(clk: Wire, source: Wire, sink: Wire) -> Part:
     @always(clk.posedge)
     def load() -> None:
@@ -75,19 +67,6 @@ def delay(clk: Wire, source: Wire, sink: Wire, cycles: int) -> Part:
     for index in range(cycles):
         stages.append(register(clk, chain[index], chain[index + 1]))
     return stages
-
-
-@block
-def multiplexer(sources: list[Wire], select: Wire, chosen: Wire) -> Part:
-    """One of `sources`. A `select` past their end gives the last."""
-    padded = sources + sources[-1:] * ((1 << len(select)) - len(sources))
-    choice = [like(chosen) for _ in padded]
-
-    @always_comb
-    def choose() -> None:
-        chosen.next = choice[select]
-
-    return gather(padded, choice), choose
 
 
 @block
@@ -112,30 +91,26 @@ def merge(sources: list[Wire], merged: Wire) -> Part:
 
 
 @block
-def gate(condition: Wire, source: Wire, sink: Wire) -> Part:
-    """As many low bits of `source` as `sink` holds while `condition` is high, and else zero."""
-    width = len(sink)
-
+def _gate(condition: Wire, source: Wire, sink: Wire) -> Part:
     @always_comb
-    def whole() -> None:
+    def assign() -> None:
         sink.next = source if condition else 0
 
-    @always_comb
-    def low_bits() -> None:
-        sink.next = source[width:0] if condition else 0
-
-    return whole if len(source) == width else low_bits
+    return assign
 
 
 @block
 def pick(conditions: list[Wire], sources: list[Wire], chosen: Wire) -> Part:
     """The source whose condition is high, or zero. At most one may be."""
     gated = [like(chosen) for _ in sources]
-    return list(map(gate, conditions, sources, gated)), merge(gated, chosen)
+    return list(map(_gate, conditions, sources, gated, strict=True)), merge(gated, chosen)
 
 
 @block
-def _match(enable: Wire, index: Wire, value: int, line: Wire) -> Part:
+def match(enable: Wire, index: Wire, value: int, line: Wire) -> Part:
+    """Raises `line` while `enable` is high and `index` is `value`."""
+    value = int(value)  # MyHDL converts plain integers only
+
     @always_comb
     def assign() -> None:
         line.next = enable and index == value
@@ -146,4 +121,4 @@ def _match(enable: Wire, index: Wire, value: int, line: Wire) -> Part:
 @block
 def decoder(enable: Wire, index: Wire, lines: list[Wire]) -> Part:
     """Raises line number `index` while `enable` is high."""
-    return [_match(enable, index, value, line) for value, line in enumerate(lines)]
+    return [match(enable, index, value, line) for value, line in enumerate(lines)]

@@ -8,8 +8,6 @@ from the machine.
     block        0 | kind (2 bits) | count
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -18,7 +16,6 @@ from typing import NamedTuple
 from voltloom.sched.machine import Controller, Machine, Role
 
 ADDER_MODE_BITS = 4
-ACTION_BITS = 2
 BLOCK_KIND_BITS = 2
 NARROWEST_WORD_BITS = 9
 """Leaves a block room for a useful count, and costs no more block RAM than a narrower word."""
@@ -46,11 +43,11 @@ class AdderMode(IntEnum):
 
 
 class Action(IntEnum):
-    """What an output controller does. Bit 1 is the direction."""
+    """What an output controller does. One that cannot load needs a single bit for it."""
 
-    LOAD = 0  # from a bank to the head of the channel, in place of the operator's result
-    STORE = 2  # from a position of the channel to a bank
-    KEEP = 3  # a store of a state: under the format's rule, and counted in the signature
+    STORE = 0  # from a position of the channel to a bank
+    KEEP = 1  # a store of a state: under the format's rule, and counted in the signature
+    LOAD = 2  # from a bank to the head of the channel, in place of the operator's result
 
 
 class BlockKind(IntEnum):
@@ -116,7 +113,8 @@ class WordFormat:
         if controller.role is Role.INPUT:
             return cls(Operand, (choice, max(address, position)))
         if controller.role is Role.OUTPUT:
-            return cls(Move, (ACTION_BITS, choice, position, address))
+            action = index_bits(len(Action) if controller.loads else Action.LOAD)
+            return cls(Move, (action, choice, position, address))
         if controller.owner.startswith("table"):
             return cls(Access, (1, index_bits(machine.table_words)))
         return cls(Mode, (ADDER_MODE_BITS,))

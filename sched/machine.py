@@ -1,7 +1,5 @@
 """The machine description, from which the hardware, the encoding and the schedules all follow."""
 
-from __future__ import annotations
-
 import hashlib
 from enum import Enum, auto
 from functools import cached_property
@@ -35,7 +33,6 @@ def _power_of_two(value: int) -> int:
 
 
 Words = Annotated[int, Field(ge=2, le=1 << 16)]
-Depth = Annotated[Words, AfterValidator(_power_of_two)]
 Length = Annotated[int, Field(ge=2, le=256), AfterValidator(_power_of_two)]
 Connections = Annotated[tuple[str, ...], Field(min_length=1, max_length=32)]
 
@@ -177,8 +174,8 @@ class Machine(Table):
     clock_mhz: Annotated[float, Field(gt=0, le=2000)]
     clock_basis: Literal["routed", "assumed"] = "assumed"
     program_words: ProgramWords
-    bank_words: Depth
-    table_words: Depth
+    bank_words: Words
+    table_words: Words
     channel_length: Length
     channel_taps: Annotated[int, Field(ge=1, le=8)]
     station_length: Length

@@ -1,7 +1,5 @@
 """The register map of the AXI4-Lite host port, and the signature that it reports."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
@@ -14,7 +12,7 @@ BUS_MASK = (1 << BUS_BITS) - 1
 WORD_STRIDE_BITS = 3
 """Every word of every memory takes eight bytes of the address space."""
 
-STEP_GAP_CYCLES = 5
+STEP_GAP_CYCLES = 9
 """Between steps that STEPS asks for, so that none starts after one that has diverged."""
 
 SIGNATURE_ROTATION = 7

@@ -35,7 +35,7 @@ def test_a_file_saved_on_windows_is_the_same_machine(tmp_path):
     ("old", "new", "message"),
     [
         ("bank_words", "bank_word", "unknown key 'bank_word'; did you mean 'bank_words'"),
-        ("bank_words = 256", "bank_words = 300", "bank_words: 300 is not a power of two"),
+        ("channel_length = 8", "channel_length = 6", "channel_length: 6 is not a power of two"),
         ("add = 7", "add = 2", "latency.add: Input should be greater than or equal to 5"),
         ('"bank0", "div0"], b', '"bank0", "div1"], b', "cannot connect to 'div1'; did you mean"),
         ('stations = [["bank0"]]', "", "the same number of stations"),
