@@ -29,7 +29,7 @@ imports: view
 view: .venv/installed
 	@mkdir -p build/view/voltloom
 	@find -L build/view/voltloom -maxdepth 1 -type l -delete
-	@ln -sfn $(abspath $(wildcard app/*.py) $(FOLDERS)) build/view/voltloom/
+	@ln -sfn $(abspath $(wildcard app/*.py) app/report $(FOLDERS)) build/view/voltloom/
 
 tools: .venv/installed
 	$(BIN)/voltloom tools install

@@ -47,8 +47,9 @@ def compile_command(case: str, folder: Path, as_json: bool, **settings: Any) -> 
         tell(hardware.compile(case, folder, progress=True, **settings))
     except hardware.LateError as error:
         tell(error.compiled)
+        click.echo(f"Wrote {folder / hardware.PAGE}", err=True)
         raise
-    click.echo(f"Wrote the images and {hardware.REPORT} to {folder}", err=True)
+    click.echo(f"Wrote the images and {hardware.PAGE} to {folder}", err=True)
 
 
 @click.command()

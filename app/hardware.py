@@ -15,20 +15,25 @@ from voltloom.preparation import CaseOptions, machine_of, prepare_case
 from voltloom.program.errors import CheckError, InputError
 from voltloom.progress import progress as show_progress
 from voltloom.quantities import format_time
+from voltloom.report import page
+from voltloom.report.verdict import verdict
 from voltloom.sched.image import LENGTH, Image, blank_image
 from voltloom.sched.image_files import FORMATS, MANIFEST, check_format, image_files
 from voltloom.sched.listing import listing as disassembly
 from voltloom.sched.machine import presets
 
-REPORT, LISTING, FILE_LIST = "report.json", "listing.txt", "files.f"
+REPORT, PAGE, LISTING, FILE_LIST = "report.json", "report.html", "listing.txt", "files.f"
 
 
 class LateError(CheckError):
     """A step takes longer than the time that it simulates."""
 
     def __init__(self, compiled: Compiled) -> None:
-        advice = "use a longer --step or a larger machine, or keep the images with --allow-late"
-        super().__init__(f"not real time: {lateness(compiled)}; {advice}")
+        _, limit, remedies = verdict(compiled)
+        super().__init__(
+            f"not real time: {lateness(compiled)}; {limit}. It would fit with "
+            f"{', or '.join(remedies)}; --allow-late keeps the images as they are"
+        )
         self.compiled = compiled
 
 
@@ -64,9 +69,9 @@ def compile(
         return compiled
     if not (compiled.real_time or allow_late):
         late = {LISTING: disassembly(compiled.image)} if listing else {}
-        _write(_inside(folder, {REPORT: _json(compiled.report())} | late))
+        _write(_inside(folder, _reports(compiled) | late))
         raise LateError(compiled)
-    files = _image_folder(folder, compiled.image, compiled.report(), format, listing)
+    files = _image_folder(folder, compiled.image, _reports(compiled), format, listing)
     if depfile is not None:
         files = {Path(depfile): _make_rule(Path(folder, MANIFEST), compiled.sources)} | files
     _write(files)
@@ -96,10 +101,12 @@ def export(
     image = compiled.image if compiled else blank_image(machine_of(options))
     with show_progress("Generating Verilog", enabled=options.get("progress", False)):
         modules = verilog(image.machine, prefix.rstrip("_"))
-    report = compiled.report() if compiled else {"machine": image.machine.name}
+    reports = _reports(compiled) if compiled else {REPORT: _json({"machine": image.machine.name})}
     sources = _inside(folder, modules | {FILE_LIST: "\n".join(modules) + "\n"})
-    _write(sources | _image_folder(folder, image, report, "mem", listing=False))
-    if compiled is not None:
+    _write(sources | _image_folder(folder, image, reports, "mem", listing=False))
+    if compiled is None:
+        Path(folder, PAGE).unlink(missing_ok=True)  # it spoke of the images that were there
+    else:
         _warn_of_pace(compiled)
     return compiled
 
@@ -115,10 +122,10 @@ def compile_case(case: Source, options: CaseOptions, horizon_s: float | None = N
 
 
 def _image_folder(
-    folder: PathLike, image: Image, report: Mapping[str, object], file_format: str, listing: bool
+    folder: PathLike, image: Image, reports: Mapping[str, str], file_format: str, listing: bool
 ) -> dict[Path, str]:
     """The files asked for. Other formats and a listing that are already there are kept current."""
-    texts = {REPORT: _json(report)}
+    texts = dict(reports)
     if listing or Path(folder, LISTING).exists():
         texts[LISTING] = disassembly(image)
     for other in FORMATS:
@@ -133,6 +140,10 @@ def _warn_of_pace(compiled: Compiled) -> None:
         whole = format_time(compiled.image.period / compiled.machine.clock_hz)
         drift = f"{100 * abs(error):.2g}% {'fast' if error > 0 else 'slow'}"
         warn(f"the step is no whole number of cycles, so a run is {drift}; {whole} is exact", None)
+
+
+def _reports(compiled: Compiled) -> dict[str, str]:
+    return {REPORT: _json(compiled.report()), PAGE: page(compiled)}
 
 
 def _json(report: Mapping[str, object]) -> str:

@@ -24,6 +24,7 @@ V1 in 0 10
 .tran 10u 5m uic
 .print tran v(out)
 """
+TINY = ("--machine", "tiny")  # 50 MHz
 
 
 @pytest.fixture(autouse=True)
@@ -43,14 +44,14 @@ def contents(folder):
 
 @pytest.mark.parametrize("file_format", ["mem", "mif", "coe", "hex"])
 def test_compile_writes_the_image_that_its_manifest_and_report_describe(file_format):
-    done = command("compile", "rc.cir", "-o", "out", "--format", file_format, "--json")
+    done = command("compile", "rc.cir", "-o", "out", "--format", file_format, "--json", *TINY)
     assert done.exit_code == 0
     report, files = json.loads(done.stdout), contents("out")
     assert report.pop("compile_s") > 0
     assert report == json.loads(files["report.json"])
-    assert (report["step_s"], report["clock_hz"], report["real_time"]) == (1e-5, 70e6, True)
+    assert (report["step_s"], report["clock_hz"], report["real_time"]) == (1e-5, 50e6, True)
     assert (
-        report["lower_bound_cycles"] <= report["cycles_per_step"] < report["period_cycles"] == 700
+        report["lower_bound_cycles"] <= report["cycles_per_step"] < report["period_cycles"] == 500
     )
     assert report["program_bits"] < report["uncompressed_program_bits"]
     manifest = json.loads(files["manifest.json"])
@@ -58,7 +59,7 @@ def test_compile_writes_the_image_that_its_manifest_and_report_describe(file_for
         assert each["name"].endswith(file_format)
         assert hashlib.sha256(files[each["name"]]).hexdigest() == each["sha256"]
     assert "v(out)" in [each["name"] for each in manifest["values"]]
-    check(voltloom.compile("rc.cir").prepared.program, read_image("out"))
+    check(voltloom.compile("rc.cir", machine="tiny").prepared.program, read_image("out"))
 
 
 def test_two_processes_compile_the_same_bytes(monkeypatch):
@@ -71,13 +72,13 @@ def test_two_processes_compile_the_same_bytes(monkeypatch):
 
 
 def test_a_late_schedule_gets_a_report_and_no_images_unless_allowed():
-    late = ("compile", "rc.cir", "-o", "out", "--step", "100n", "--json")
+    late = ("compile", "rc.cir", "-o", "out", "--step", "100n", "--json", *TINY)
     done = command(*late)
-    assert (done.exit_code, list(contents("out"))) == (1, ["report.json"])
+    assert (done.exit_code, sorted(contents("out"))) == (1, ["report.html", "report.json"])
     assert json.loads(done.stdout)["real_time"] is False
     assert "not real time: a step of 100 ns takes" in done.stderr
     assert command(*late, "--allow-late").exit_code == 0
-    assert read_image("out").period == 7
+    assert read_image("out").period == 5
 
 
 def test_a_folder_never_mixes_two_cases():
@@ -89,9 +90,10 @@ def test_a_folder_never_mixes_two_cases():
 
 
 def test_a_step_that_is_no_whole_number_of_cycles_gets_a_warning(caplog):
-    assert voltloom.compile("rc.cir", "out").report()["pace_error"] == 0
+    assert voltloom.compile("rc.cir", "out", machine="tiny").report()["pace_error"] == 0
     assert not caplog.text
-    assert voltloom.compile("rc.cir", "out", step="4.004u").pace_error == pytest.approx(1e-3)
+    compiled = voltloom.compile("rc.cir", "out", step="4.004u", machine="tiny")
+    assert compiled.pace_error == pytest.approx(1e-3)
     assert "0.1% fast; 4 us is exact" in caplog.text
 
 
@@ -131,6 +133,13 @@ def test_bad_input_leaves_the_earlier_files_as_they_were(netlist, options, messa
         assert message in done.stderr
     assert contents("out") == before
     assert not Path("new").exists()
+
+
+def test_a_case_that_is_too_large_is_told_a_machine_that_holds_it():
+    Path("long.cir").write_text(ladder(200))
+    refusal = command("compile", "long.cir", "-o", "out", *TINY).stderr
+    smallest = refusal.partition("it would fit ")[2].split()[0]
+    assert command("compile", "long.cir", "-o", "out", "--machine", smallest).exit_code == 0
 
 
 def test_export_writes_a_prefixed_core_with_the_images_of_compile():
