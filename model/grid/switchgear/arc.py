@@ -30,6 +30,16 @@ def goes_out(now: Scope, name: str, arcing: Value, volts: Value, least_volts: Va
     return less(volts * (volts - half_last), gate(least_volts * least_volts, arcing))
 
 
+def burns_on(now: Scope, name: str, amperes: Value, least_square: Value) -> Value:
+    """1 unless a current is too small for an arc, or would reach zero within the next step.
+
+    The next value is foreseen as `2 amperes - last`, and so has the sign of `amperes - last / 2`.
+    """
+    half_last = now.step.state(f"{name}.arc", 0.5 * now.step.initial_value(amperes))
+    half_last.next = 0.5 * amperes
+    return less(least_square, amperes * (amperes - half_last))
+
+
 @dataclass(frozen=True)
 class Insulation(Component):
     """The leakage from these nodes to earth."""

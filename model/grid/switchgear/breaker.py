@@ -1,22 +1,24 @@
 """A three-pole breaker, with a mechanism for each pole."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from voltloom.model.circuit import Component
 from voltloom.model.forms import Scope
-from voltloom.model.grid.switchgear.arc import CHOPPED_PU, CLOSED_PU, goes_out
-from voltloom.model.grid.terminals import Terminal
+from voltloom.model.grid.switchgear.arc import CHOPPED_PU, CLOSED_PU, burns_on
+from voltloom.model.grid.terminals import Base, Terminal
 from voltloom.model.stamps import Stamps
 from voltloom.model.status import Flag
 from voltloom.model.tables import Seconds
 from voltloom.program.builder import Value
-from voltloom.program.functions import gate, less_equal, maximum, unless
+from voltloom.program.functions import gate, less, less_equal, maximum, unless
 from voltloom.program.tables import Table
 
-# A stroke is kept as the number of steps from its end to this one. Then 0 means that there is
-# none, and of two commands the earlier gives the larger number.
 _FAR_FUTURE = 2.0**50
+
+_STRETCHED_PU = 1e-2
+"""About what an arc chops after two cycles. An offset with no zero would else flow for seconds."""
 
 
 class BreakerOptions(Table):
@@ -59,24 +61,23 @@ class Breaker(Component):
         net.process(self.name, self._operate)
 
     def _operate(self, now: Scope) -> None:
-        at = self.terminal
+        at, options = self.terminal, self.options
         trip = _command(now, f"trip({at.name})", self.relay_trip)
         close = _command(now, f"close({at.name})", self.relay_close)
-        least_volts = CHOPPED_PU * CLOSED_PU * at.base.volts
-        for pole, outer, inner in zip(at.currents, at.bus_nodes, at.nodes, strict=True):
+        clock = _Clock(now, at.base)
+        for pole in at.currents:
             closed = now.signal(f"closed({pole})")
             tripped = trip + _command(now, f"trip({pole})")
-            opening = _Stroke(now, f"{pole}.opening", self.parts_at.get(pole, ()))
-            opening.start(tripped, self.options.opening_time)
-            opening.state.next = gate(opening.end, closed)
+            closing = now.step.state(f"{pole}.closing")
+            wanted = close + _command(now, f"close({pole})")
+            touches = clock.stroke(closing, wanted, options.closing_time, self.touches_at.get(pole))
+            closing.next = unless(touches, closed + tripped)
 
-            closing = _Stroke(now, f"{pole}.closing", self.touches_at.get(pole, ()))
-            closing.start(close + _command(now, f"close({pole})"), self.options.closing_time)
-            closing.state.next = closing.end = unless(closing.end, closed + tripped)
-
-            across = now.v(outer, inner) if at.inward > 0 else now.v(inner, outer)
-            out = goes_out(now, pole, opening.over, across, least_volts)
-            now.assign(f"closed({pole})", maximum(unless(closed, out), closing.over))
+            opening = now.step.state(f"{pole}.opening")
+            parts = clock.stroke(opening, tripped, options.opening_time, self.parts_at.get(pole))
+            opening.next = parts = unless(parts, less_equal(clock.present, closing.next))
+            arcs = burns_on(now, pole, now.i(pole), clock.least_square(parts))
+            now.assign(f"closed({pole})", maximum(less(parts, clock.present), arcs))
 
 
 def _command(now: Scope, name: str, relay: str | None = None) -> Value:
@@ -84,21 +85,28 @@ def _command(now: Scope, name: str, relay: str | None = None) -> Value:
     return outside + now.signal(relay) if relay else outside
 
 
-class _Stroke:
-    """A pole's travel one way. It also ends at each of the given times."""
+class _Clock:
+    """Gives an instant as the time from it to the far future.
 
-    def __init__(self, now: Scope, name: str, times_s: Sequence[float]) -> None:
-        self._now = now
-        self._present = _FAR_FUTURE - now.count
-        self.state = now.step.state(name)
-        self.end: Value = self.state
-        for time_s in times_s:
-            self.end = maximum(self.end, gate(self._present, now.reaches(time_s)))
+    Then 0 means never, and of two instants the earlier is the larger. A step counts for as much as
+    a long arc's least current, squared, grows in it. That is a power of two, so times are exact.
+    """
 
-    def start(self, command: Value, lasts_s: float) -> None:
+    def __init__(self, now: Scope, base: Base) -> None:
+        self._now, self._least = now, (CHOPPED_PU * base.amperes) ** 2
+        self._cycle = round(1 / (base.hz * now.step_s))
+        self._step = 2.0 ** round(math.log2((_STRETCHED_PU * base.amperes) ** 2 / self._cycle))
+        self.present = (_FAR_FUTURE - now.count) * self._step
+
+    def stroke(
+        self, end: Value, command: Value, lasts_s: float, times_s: Sequence[float] | None
+    ) -> Value:
+        """When a pole's travel ends: at the earliest of `end`, these times, and a command's."""
+        for time_s in times_s or ():
+            end = maximum(end, gate(self.present, self._now.reaches(time_s)))
         steps = max(round(lasts_s / self._now.step_s) - 1, 0)  # the command came before this step
-        self.end = maximum(self.end, gate(self._present - steps, command))
+        return maximum(end, gate(self.present - steps * self._step, command))
 
-    @property
-    def over(self) -> Value:
-        return less_equal(self._present, self.end)
+    def least_square(self, parted: Value) -> Value:
+        """Of the current that keeps an arc alight. It grows once the arc has lasted a cycle."""
+        return maximum(parted - (self.present + self._cycle * self._step), self._least)
