@@ -14,8 +14,6 @@ The loop's body is traced once for each copy that is needed: here once, as a mil
 steps. Values that differ between instances are given as iterables, which are consumed only once.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
@@ -96,7 +94,7 @@ class Rota:
         return self._tables[name]
 
     def setting(self, name: str, values: Iterable[float]) -> Callable[[Value], Value]:
-        """From an instance's number to its value. Those that are equal, or count up, need no table."""
+        """From an instance to its value. Values that are equal, or count up, need no table."""
         if name not in self._settings:
             listed = list(values)
             if len(set(listed)) == 1:

@@ -20,6 +20,8 @@ class StepScope(Reading, Scope):
 
     def __getitem__(self, form: Linear) -> Value:
         value = self._now[form]
+        if isinstance(value, StateSignal):  # an input's state begins a step ahead of the circuit
+            value = value + 0.0
         if isinstance(value, Signal):
             self.step.assume(value, number(self._start[form]))
         return value

@@ -1,7 +1,5 @@
 """Differential protection: what flows into a bus, a generator or a transformer must flow out."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +18,7 @@ from voltloom.model.grid.protection.logic import (
 from voltloom.model.grid.protection.phasors import LAG, Phasor
 from voltloom.model.grid.protection.wiring import NOTHING, Wiring
 from voltloom.program.builder import Value
+from voltloom.program.elementary import absolute
 from voltloom.program.functions import less, less_equal, maximum, total
 from voltloom.program.turns import Cell, Turn
 
@@ -28,8 +27,6 @@ _KNEE = 2.0
 
 _STEEP_SLOPE = 2.0
 _FADING = math.exp(-1 / (6 * SAMPLES))
-_UNRESTRAINED = 0.4
-"""Of full scale: more than inrush can be."""
 
 _PICK_UP, _TRIP = pick_up("differential"), trip("differential")
 _BLOCKED = ("inrush block", "second harmonic blocks the differential", None)
@@ -42,13 +39,13 @@ class Member(NamedTuple):
     ratio: complex = 1.0
 
     def weight(self, phases_later: int) -> float:
-        """A phase's weight in an earlier one. The three sum to 0, which removes the zero sequence."""
+        """A phase's weight in an earlier one. They sum to 0, so no zero sequence passes."""
         return 2 / 3 * (self.ratio / LAG**phases_later).real
 
 
 @dataclass(frozen=True)
 class Differential:
-    """One zone. Amperes are RMS, on the first member's side; only a transformer has a harmonic."""
+    """One zone. Amperes are RMS, on the first member's side. The last two are a transformer's."""
 
     name: str
     kind: str
@@ -58,6 +55,7 @@ class Differential:
     differential_amperes: float
     slope: float
     second_harmonic: float | None = None
+    unrestrained_amperes: float | None = None
 
     def share(self, amperes: float) -> float:
         return amperes / self.full_scale_amperes
@@ -85,7 +83,7 @@ class Zones:
             phases = list(zip(*self._members(wiring, turn), strict=True))
             differences = [total(amperes) for amperes in phases]
             through = largest(
-                total(map(abs, amperes)) - abs(difference)  # type: ignore[arg-type]
+                total(map(absolute, amperes)) - absolute(difference)
                 for amperes, difference in zip(phases, differences, strict=True)
             )
             harmonics = fourier.update(turn, differences, (1, 2) if self._wound else (1,))
@@ -137,7 +135,8 @@ class Zones:
         limits = ((boost * (zone.second_harmonic or 0.0)) ** 2 for zone in self.zones)
         limit = turn.setting("second_harmonic", limits) * total(squares)
         is_pure = less(total(phasor.square for phasor in second), limit)
-        return maximum(is_pure, less(_UNRESTRAINED**2, largest(squares)))
+        highs = (zone.share(zone.unrestrained_amperes or 0.0) ** 2 for zone in self.zones)
+        return maximum(is_pure, less(turn.setting("unrestrained", highs), largest(squares)))
 
 
 def _channel(wiring: Wiring, zone: Differential) -> Channel:

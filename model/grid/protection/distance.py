@@ -1,7 +1,5 @@
 """Three zones of mho distance protection, and the channel between a line's two relays."""
 
-from __future__ import annotations
-
 import cmath
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,10 +16,11 @@ from voltloom.model.grid.protection.logic import (
     timer,
     trip,
 )
-from voltloom.model.grid.protection.meters import Meter, Phasors, voltage_square
+from voltloom.model.grid.protection.meters import UNBALANCE, Meter, Phasors, voltage_square
 from voltloom.model.grid.protection.phasors import Phasor
 from voltloom.model.grid.protection.wiring import Wiring
 from voltloom.program.builder import Value
+from voltloom.program.elementary import absolute
 from voltloom.program.functions import clamp, equal, gate, less, less_equal, maximum, total, unless
 from voltloom.program.turns import Turn
 
@@ -31,16 +30,15 @@ PICK_UPS = [pick_up(f"zone {zone}") for zone in (1, 2, 3)]
 TRIPS = [trip(f"zone {zone}") for zone in (1, 2, 3)]
 WEAK_INFEED, COMPARISON = trip("weak-infeed logic"), trip("directional comparison")
 
-_MEMORY_SAMPLES = 2 * SAMPLES
+_MEMORY_SAMPLES = 2 * SAMPLES  # the polarising voltage's time constant
 _FORGOTTEN = voltage_square(0.002)
 _COLLAPSED = voltage_square(0.02)
 _LOAD_VOLTAGE = voltage_square(0.7)
-_LOAD_TANGENT = 0.7
-_FEEDING_TANGENT = 1.5
-_AGREED = 2 * SAMPLES  # longer than any mix of two states that a window can hold
-_UNBALANCE = 0.1
-_OPEN_POLE = 0.02
-_WEAK = 1 / 3
+_LOAD_TANGENT = 0.7  # of load's power-factor angle
+_FEEDING_TANGENT = 1.5  # the same for the power that a resistive fault draws
+_AGREED = 2 * SAMPLES  # longer than a window can hold a mix of two states
+_OPEN_POLE = 0.02  # of `least_amperes`
+_WEAK = 1 / 3  # of the other end's current
 
 
 @dataclass(frozen=True)
@@ -91,12 +89,14 @@ class DistanceRelay:
         self.far_memory = Phasor(real.of(far), imag.of(far))
 
         self.on = wiring.in_service(turn, Distance.kind, (relay.name for relay in relays))
-        channel = turn.setting(PILOT, (float(relay.pilot) for relay in relays))
+        all_off = not any(relay.pilot for relay in relays)  # then `pilot(all)` starts at 0
+        channel = turn.setting(PILOT, (float(r.pilot or all_off) for r in relays))
         self.signals = every(self.on, channel, wiring.switch(PILOT))
-        self._least = turn.setting("least", (r.meter.share(r.least_amperes) ** 2 for r in relays))
-        self._unbalanced = less(
-            maximum(_UNBALANCE**2 * seen.i1.square, self._least), seen.i2.square
+        self._least: Value = turn.setting(
+            "least", (r.meter.share(r.least_amperes) ** 2 for r in relays)
         )
+        self._significant = maximum(UNBALANCE**2 * seen.i1.square, self._least)
+        self._unbalanced = less(self._significant, seen.i2.square)
 
         # In front, the negative sequence sees minus the source; behind, the line and more.
         half = turn.setting("half", (r.meter.ratio(r.ohms / 2) for r in relays))
@@ -113,7 +113,9 @@ class DistanceRelay:
         turn, relays, samples = self._turn, self._relays, self._wiring.clock.samples
         power = self._power()
         is_healthy = less(_LOAD_VOLTAGE, self._seen.v1.square)
-        is_load = every(less(abs(power.imag), _LOAD_TANGENT * abs(power.real)), is_healthy)
+        is_load = every(
+            less(absolute(power.imag), _LOAD_TANGENT * absolute(power.real)), is_healthy
+        )
         blocks = [self._behind, self._was_behind(is_healthy), unless(is_load, self._unbalanced)]
         usable = unless(every(less(_FORGOTTEN, self.memory.square), self.on), largest(blocks))
         loops = [self._phase_loop(), self._earth_loop()]
@@ -166,9 +168,10 @@ class DistanceRelay:
         k0 = Phasor(*(self._turn.setting(f"k0.{n}", (r.k0[n] for r in relays)) for n in (0, 1)))
         polarising = _chosen(self.memory.balanced(), chosen)
         voltage = polarising.dot(_chosen(seen.voltages, chosen))
-        current = polarising.dot(_chosen(seen.currents, chosen) + k0 * seen.i0)
-        enough = maximum(_UNBALANCE**2 * seen.i1.square, self._least)
-        return voltage, current, every(less(0.0, current), less(enough, seen.i0.square))
+        own = _chosen(seen.currents, chosen)
+        current = polarising.dot(own + k0 * seen.i0)
+        flows = every(less(self._least, own.square), less(self._significant, seen.i0.square))
+        return voltage, current, every(less(0.0, current), flows)
 
     def _pilot(self, in_zone2: Value, power: Phasor) -> Indications:
         """Faults that both ends agree are on the line, though zone 1 reaches them from neither."""
@@ -176,7 +179,7 @@ class DistanceRelay:
         is_whole = less(_OPEN_POLE**2 * self._least, least(seen.current_squares))
         unbalance_ahead = unless(every(self._unbalanced, is_whole), self._behind)
         has_current = less(3**2 * self._least, seen.i1.square)
-        feeds = every(less(abs(power.imag), _FEEDING_TANGENT * power.real), has_current)
+        feeds = every(less(absolute(power.imag), _FEEDING_TANGENT * power.real), has_current)
         agreed = largest(
             [self._at_both_ends("ahead", unbalance_ahead), self._at_both_ends("feeds", feeds)]
         )

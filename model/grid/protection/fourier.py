@@ -107,8 +107,7 @@ class Fourier:
             for angle in range(0, harmonic * SAMPLES, harmonic)
         ]
         return [
-            sum(map(complex.__mul__, weights, past[phase], strict=True), 0j)
-            for past in self._pasts
+            sum(map(complex.__mul__, weights, past[phase], strict=True), 0j) for past in self._pasts
         ]
 
     def _sum(self, turn: Turn, harmonic: int, phase: int, change: Value) -> Phasor:

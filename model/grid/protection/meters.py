@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from voltloom.model.grid.protection.fourier import Fourier
-from voltloom.model.grid.protection.logic import largest
+from voltloom.model.grid.protection.logic import every, largest
 from voltloom.model.grid.protection.phasors import Phasor, sequences
 from voltloom.model.grid.protection.wiring import FULL_SCALE_VOLTS, Wiring
 from voltloom.model.grid.terminals import Terminal
 from voltloom.program.builder import Value
+from voltloom.program.functions import less
 from voltloom.program.turns import Rota, Turn
+
+UNBALANCE = 0.1
+"""The least negative or zero sequence that counts, as a share of the positive."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,12 @@ class Phasors:
         self.i0, self.i1, self.i2 = sequences(*currents)
         self.current_squares = [current.square for current in currents]
         self.largest_square: Value = largest(self.current_squares)
+
+    @property
+    def unbalance_behind(self) -> Value:
+        """True if a negative sequence comes from the bus's side."""
+        is_unbalanced = less(UNBALANCE**2 * self.i1.square, self.i2.square)
+        return every(less(0.0, self.v2.dot(self.i2)), is_unbalanced)
 
 
 class Meters:

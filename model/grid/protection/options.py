@@ -1,7 +1,5 @@
 """What a study may say of its relays."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -27,6 +25,7 @@ class RelayOptions(Table):
     differential_amperes: Positive | None = None
     slope: Positive | None = None
     second_harmonic: Positive | None = None
+    unrestrained_amperes: Positive | None = None
 
     distance: StrictBool | None = None
     zone1: Positive | None = None

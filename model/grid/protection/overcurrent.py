@@ -1,7 +1,5 @@
 """Time overcurrent, phase and earth: the backup at every breaker."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -10,7 +8,7 @@ from voltloom.model.grid.protection.logic import SURE, Indications, every, pick_
 from voltloom.model.grid.protection.meters import Meter, Phasors, voltage_square
 from voltloom.model.grid.protection.wiring import Wiring
 from voltloom.program.builder import Value
-from voltloom.program.functions import clamp, gate, less, less_equal, maximum, minimum
+from voltloom.program.functions import clamp, gate, less, less_equal, maximum, minimum, unless
 from voltloom.program.turns import Turn
 
 _DEFINITE = 3.0
@@ -39,7 +37,7 @@ class Overcurrent:
 def time_overcurrent(
     wiring: Wiring, turn: Turn, relays: Sequence[Overcurrent], seen: Phasors, forward: Value = 1.0
 ) -> Indications:
-    """At M times a setting it trips after `overcurrent_delay` times 8 / (M^2 - 1), or after that."""
+    """At M settings it takes `overcurrent_delay` times the greater of 1 and 8/(M^2 - 1)."""
     phase = turn.setting("phase", (r.meter.share(r.phase_amperes) ** -2 for r in relays))
     earth = turn.setting("earth", (r.meter.share(r.earth_amperes) ** -2 for r in relays))
     if any(relay.least_restraint < 1 for relay in relays):
@@ -52,7 +50,9 @@ def time_overcurrent(
     travel.next = gate(travel + minimum(excess, fastest), every(less(0.0, excess), forward, on))
     times = (max(wiring.clock.samples(r.overcurrent_delay), SURE) * fastest for r in relays)
     high = turn.setting("high_set", (r.meter.share(r.high_set_amperes) ** 2 for r in relays))
-    count = timer(turn, "high_set.timer", every(less(high, seen.largest_square), forward, on))
+    # The setting allows for a three-phase fault behind, but an earth fault there can draw more.
+    is_high = unless(less(high, seen.largest_square), seen.unbalance_behind)
+    count = timer(turn, "high_set.timer", every(is_high, forward, on))
     delays = (max(wiring.clock.samples(relay.high_set_delay), SURE) for relay in relays)
     return {
         HIGH_SET: less_equal(turn.setting("high_set_delay", delays), count.next),

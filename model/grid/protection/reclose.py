@@ -1,7 +1,5 @@
 """One shot of three-pole reclosing, with a check of synchronism."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from voltloom.model.grid.protection.meters import voltage_square
 from voltloom.model.grid.protection.phasors import Phasor
 from voltloom.model.grid.protection.wiring import Wiring
 from voltloom.program.builder import Value
+from voltloom.program.elementary import absolute
 from voltloom.program.functions import equal, gate, less, less_equal, maximum, unless
 from voltloom.program.turns import Turn
 
@@ -67,7 +66,8 @@ class Reclosing:
     def _may_close(self, near: Phasor, far: Phasor) -> Value:
         """One bus is live, and the other is dead or in step with it."""
         limits = (math.cos(math.radians(r.synchronism_degrees)) ** 2 for r in self._relays)
-        along, squares = near.dot(far), [near.square, far.square]
+        along = near.dot(far)
+        squares: list[Value] = [near.square, far.square]
         enough = self._turn.setting("synchronism", limits) * squares[0] * squares[1]
-        in_step = every(less(enough, along * abs(along)), less(_LIVE, least(squares)))
+        in_step = every(less(enough, along * absolute(along)), less(_LIVE, least(squares)))
         return maximum(in_step, every(less(least(squares), _DEAD), less(_LIVE, largest(squares))))

@@ -1,7 +1,5 @@
 """All of a grid's relays as one process, and how their trips reach the breakers."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -65,10 +63,9 @@ class Relays(Component):
         return {kind: Zones(zones) for kind, zones in kinds.items()}
 
     @cached_property
-    def _buses(self) -> dict[int, int]:
-        """The position of each bus's zone, by its number."""
-        zones = self._zones[BUS].zones
-        return {int(zone.name.removeprefix("bus")): k for k, zone in enumerate(zones)}
+    def _buses(self) -> dict[str, int]:
+        """The position of each bus's zone."""
+        return {zone.name: k for k, zone in enumerate(self._zones[BUS].zones)}
 
     @cached_property
     def _ends(self) -> Annunciator:
@@ -127,7 +124,7 @@ class Relays(Component):
 
     def _bus(self, turn: Turn, relays: Sequence[Overcurrent]) -> Value:
         """Zones and voltages are in one order, so this is the setting that the meters have."""
-        return turn.setting("bus", (self._buses[relay.meter.at.bus] for relay in relays))
+        return turn.setting("bus", (self._buses[f"bus{r.meter.at.bus}"] for r in relays))
 
 
 def _tripping(

@@ -1,12 +1,9 @@
 """A grid's protection: derived settings, a study's changes to them, and the list of both."""
 
-from __future__ import annotations
-
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from voltloom.model.case import Case
 from voltloom.model.circuit import Circuit, Component
@@ -25,13 +22,11 @@ from voltloom.model.grid.protection.instruments import (
 from voltloom.model.grid.protection.options import ProtectionOptions, RelayOptions
 from voltloom.model.grid.protection.relays import Relays, close_signal, trip_signal
 from voltloom.model.grid.protection.settings import Relay, Settings, derive_settings
-from voltloom.model.grid.protection.wiring import ALL, Sensor
+from voltloom.model.grid.protection.wiring import ALL, Sensor, switch
 from voltloom.model.grid.psse.dyr import Dynamics
 from voltloom.model.grid.terminals import Kind, Terminals
 from voltloom.model.notices import note
 from voltloom.program.errors import InputError
-
-R = TypeVar("R", bound=Relay)
 
 
 class Protection(NamedTuple):
@@ -58,15 +53,16 @@ def protect(
     settings = Settings(*(list(map(study.changed, each)) for each in vars(derived).values()))
     cores = current_transformers(terminals, cts)
     # In the order of their relays, which then need no table to find them.
-    signs = {relay.name: 1.0 for relay in (*settings.distances, *settings.backups)}
+    signs = {relay.name: 1.0 for relay in settings.overcurrents}
     signs |= {name: terminal.inward for name, terminal in terminals.items()}
     signs |= {neutral_end(n): 1.0 for n, at in terminals.items() if at.kind is Kind.GENERATOR}
     sensors = [Sensor(name, sign, cores.get(name)) for name, sign in signs.items()]
-    relays = Relays("relays", settings, sensors, study.switches(), flow.grid.frequency_hz)
+    switches = study.switches() | {switch(PILOT): any(r.pilot for r in settings.distances)}
+    relays = Relays("relays", settings, sensors, switches, flow.grid.frequency_hz)
     if options.list_settings:
         note(f"the relays' settings are\n{_listing(relays)}", None)
 
-    trips = {r.name: trip_signal(r.name) for r in (*settings.distances, *settings.backups)}
+    trips = {r.name: trip_signal(r.name) for r in settings.overcurrents}
     closes = {relay.name: close_signal(relay.name) for relay in settings.reclosers}
     probes = {name: Reading(name) for name in (*trips.values(), *closes.values())}
     return Protection([relays], trips, closes, probes)
@@ -83,10 +79,7 @@ def relay_settings(case: Case) -> str:
 def _listing(relays: Relays) -> str:
     tables = defaultdict[str, list[str]](list)
     for relay in relays.settings:
-        on = (
-            relays.switches[f"{relay.kind}({relay.name})"]
-            and relays.switches[f"{relay.kind}({ALL})"]
-        )
+        on = all(relays.switches[switch(relay.kind, name)] for name in (relay.name, ALL))
         values = {relay.kind: on, **{key: getattr(relay, key) for key in _keys(relay)}}
         tables[relay.name] += [f"{key} = {_toml(value)}" for key, value in values.items()]
     return "\n".join(
@@ -95,7 +88,9 @@ def _listing(relays: Relays) -> str:
 
 
 def _toml(value: object) -> str:
-    return json.dumps(float(f"{value:.4g}") if isinstance(value, float) else value)
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(float(f"{value:.4g}") + 0.0)
 
 
 def _keys(relay: Relay) -> list[str]:
@@ -121,7 +116,7 @@ class _Study:
                 keys = ", ".join(each for each in RelayOptions.model_fields if each in known[name])
                 raise InputError(f"protection.relays: {name} has no {key}; its keys are {keys}")
 
-    def changed(self, relay: R) -> R:
+    def changed[R: Relay](self, relay: R) -> R:
         given = self._common | self._own(relay)
         return replace(relay, **{key: given[key] for key in _keys(relay) if key in given})
 
@@ -130,12 +125,12 @@ class _Study:
         own = [(relay, self._own(relay).get(relay.kind)) for relay in self._relays]
         kinds = {relay.kind: self._common.get(relay.kind, True) for relay in self._relays}
         excepted = {relay.kind for relay, on in own if on and not kinds[relay.kind]}
-        switches = {f"{kind}({ALL})": on or kind in excepted for kind, on in kinds.items()}
+        switches = {switch(kind): on or kind in excepted for kind, on in kinds.items()}
         for relay, on in own:
-            switches[f"{relay.kind}({relay.name})"] = (
+            switches[switch(relay.kind, relay.name)] = (
                 relay.kind not in excepted if on is None else on
             )
-        return switches | {f"{PILOT}({ALL})": True}
+        return switches
 
     def _own(self, relay: Relay) -> dict[str, Any]:
         tables = (self._tables.get(name, {}) for name in self._names(relay))

@@ -1,13 +1,10 @@
 """The settings that a protection engineer would choose for a network."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
 
 from voltloom.model.grid.equipment import EquipmentData, TransformerData
 from voltloom.model.grid.machines import Stator
@@ -24,7 +21,7 @@ from voltloom.model.grid.terminals import Kind, Terminal, Terminals
 BUS, GENERATOR = "bus_differential", "generator_differential"
 TRANSFORMER, LINE = "transformer_differential", "line_differential"
 
-Relay: TypeAlias = Differential | Distance | Overcurrent | Recloser
+type Relay = Differential | Distance | Overcurrent | Recloser
 
 _HEADROOM = 4.0
 """A converter's full scale, over the three-phase fault level."""
@@ -35,11 +32,12 @@ _RESOLVED = 0.004
 _SHORTEST = 0.02
 """A line is too short to measure if a fault at one end leaves less voltage at the other."""
 
-_OVERLOAD = 1.5
-_EARTH = 0.3
-_HIGH_SET = 1.3
-_LOAD_VOLTAGE, _LOAD_RADIANS = 0.85, math.radians(30)
-_BACKUP_RADIANS = math.radians(85)
+_OVERLOAD, _EARTH = 1.5, 0.3  # of the rated current
+_HIGH_SET = 1.3  # of the most that can pass to a fault beyond
+_VOLTAGE_FACTOR = 1.1  # the survey is at 1 per unit, and exciters force the voltage above it
+_INRUSH = 1.5  # of the current that a saturated core would draw all through the cycle
+_LOAD_VOLTAGE, _LOAD_RADIANS = 0.85, math.radians(30)  # at which zones must carry an overload
+_BACKUP_RADIANS = math.radians(85)  # of the faults whose offset a backup removes
 _OVERCURRENT_DELAYS = {Kind.LINE: 0.5, Kind.TRANSFORMER: 0.7, Kind.GENERATOR: 0.9}
 
 
@@ -56,9 +54,16 @@ class Settings:
     reclosers: Sequence[Recloser]
     backups: Sequence[Overcurrent]
 
+    @property
+    def overcurrents(self) -> list[Overcurrent]:
+        """There is one at every breaker."""
+        return [*self.directionals, *self.backups]
+
     def __iter__(self) -> Iterator[Relay]:
-        for relays in vars(self).values():
-            yield from relays
+        yield from self.differentials
+        yield from self.distances
+        yield from self.overcurrents
+        yield from self.reclosers
 
 
 def derive_settings(
@@ -126,8 +131,7 @@ class _Engineer:
                 members.append(Member(neutral_end(name)))
                 yield self._zone(name, GENERATOR, at, members, self._rated(at), 0.1)
             elif at.kind is Kind.TRANSFORMER:
-                members = _windings(self._data.transformers[name], ends)
-                yield self._zone(name, TRANSFORMER, at, members, self._rated(at), 0.3)
+                yield self._transformer(name, ends)
             elif at.kind is Kind.LINE and not self.has_distance(at):
                 yield self._zone(name, LINE, at, members, self._rated(at), 0.3)
 
@@ -161,6 +165,8 @@ class _Engineer:
 
     def overcurrent(self, at: Terminal) -> Overcurrent:
         through = self._survey.through[at.name]
+        if at.kind is not Kind.GENERATOR:  # whose own current has fallen by the end of the delay
+            through *= _VOLTAGE_FACTOR
         return Overcurrent(
             at.name,
             self._meter(at),
@@ -171,6 +177,13 @@ class _Engineer:
             high_set_delay=0.15,
             least_restraint=0.25 if at.kind is Kind.GENERATOR else 1.0,
         )
+
+    def _transformer(self, name: str, ends: Sequence[Terminal]) -> Differential:
+        at, data = ends[0], self._data.transformers[name]
+        zone = self._zone(name, TRANSFORMER, at, _windings(data, ends), self._rated(at), 0.3)
+        air_core = data.saturation.air_core if data.saturation else math.inf
+        inrush = _INRUSH / (1 / self._level(at) + min(abs(self._impedances[name]), air_core))
+        return replace(zone, second_harmonic=0.15, unrestrained_amperes=_amperes(at, inrush))
 
     def _zone(
         self, name: str, kind: str, at: Terminal, members: list[Member], rated: float, share: float
@@ -185,7 +198,6 @@ class _Engineer:
             full_scale_amperes=_amperes(at, _HEADROOM * level),
             differential_amperes=_amperes(at, max(share * rated, _RESOLVED * level, 2 * standing)),
             slope=0.25,
-            second_harmonic=0.15 if kind == TRANSFORMER else None,
         )
 
     def _meter(self, at: Terminal) -> Meter:

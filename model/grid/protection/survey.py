@@ -3,8 +3,6 @@
 Both are estimates, per unit, that leave out taps, loads and charging. Settings have margins.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,45 +47,39 @@ def survey(flow: PowerFlow, data: EquipmentData, stators: Mapping[str, Stator]) 
     grid, links = flow.grid, list(_links(flow, data))
     nodes = [*(bus.number for bus in grid.buses), *(each.name for each in grid.three_windings)]
     index = {node: position for position, node in enumerate(nodes)}
-    first, second = (np.array([index[link[n]] for link in links], int) for n in (1, 2))  # type: ignore[index]
+    incidence = np.zeros((len(links), len(nodes)))
+    for k, link in enumerate(links):
+        incidence[k, [index[link.first], index[link.second]]] = 1, -1
     admittances = np.array([1 / max(abs(link.impedance), _LEAST_IMPEDANCE) for link in links])
-    network = np.zeros((len(nodes), len(nodes)))
-    for rows, columns, sign in ((first, first, 1), (second, second, 1), (first, second, -1)):
-        np.add.at(network, (rows, columns), sign * admittances)
-    np.add.at(network, (second, first), -admittances)
+    currents_of = admittances[:, None] * incidence
+    network = incidence.T @ currents_of
 
     through, sources = {}, np.zeros(len(nodes))
     emergency = {name: abs(power) for name, power in flow.generation.items()}
     for unit in grid.generators:
         through[unit.name] = stators[unit.name].rating / abs(stators[unit.name].subtransient)
         sources[index[unit.bus]] += through[unit.name]
-    levels = 1 / np.diag(np.linalg.inv(network + np.diag(sources)))
+    sourced = np.diag(np.linalg.inv(network + np.diag(sources))).tolist()
 
-    currents = np.array([link.current for link in links], complex)
-    worst = _worst_flows(network, first, second, admittances, currents)
-    for k, link in enumerate(links):
-        strongest = max(levels[first[k]], levels[second[k]])
-        through |= dict.fromkeys(link.terminals, float(1 / (1 / strongest + 1 / admittances[k])))
-        emergency |= dict.fromkeys(link.terminals, float(worst[k]))
-    fault_levels = {bus.number: float(levels[index[bus.number]]) for bus in grid.buses}
-    return Survey(fault_levels, through, emergency)
+    shares = currents_of @ np.linalg.solve(network + _STRAY * np.eye(len(nodes)), incidence.T)
+    worst = _worst_flows(shares, np.array([link.current for link in links], complex))
+    for link, load in zip(links, worst, strict=True):
+        behind = min(sourced[index[link.first]], sourced[index[link.second]])
+        through |= dict.fromkeys(link.terminals, 1 / (behind + abs(link.impedance)))
+        emergency |= dict.fromkeys(link.terminals, load)
+    levels = {bus.number: 1 / sourced[index[bus.number]] for bus in grid.buses}
+    return Survey(levels, through, emergency)
 
 
-def _worst_flows(
-    network: NDArray[np.float64],
-    first: NDArray[np.int_],
-    second: NDArray[np.int_],
-    admittances: NDArray[np.float64],
-    currents: NDArray[np.complex128],
-) -> NDArray[np.float64]:
-    """By line outage distribution factors. A branch whose loss splits the grid shifts nothing."""
-    impedances = np.linalg.inv(network + _STRAY * np.eye(len(network)))
-    voltages = impedances[:, first] - impedances[:, second]
-    shares = admittances[:, None] * (voltages[first] - voltages[second])
+def _worst_flows(shares: NDArray[np.float64], currents: NDArray[np.complex128]) -> list[float]:
+    """By outage distribution factors, from each link's share of a transfer across each other.
+
+    A link whose loss splits the grid shifts nothing.
+    """
     elsewhere = 1 - np.diag(shares)
     shifted = np.where(elsewhere > _RADIAL, currents / np.maximum(elsewhere, _RADIAL), 0)
-    np.fill_diagonal(shares, 0)
-    return np.abs(currents[:, None] + shares * shifted).max(axis=1, initial=0)
+    after = currents[:, None] + (shares - np.diag(np.diag(shares))) * shifted
+    return list(map(float, np.abs(after).max(axis=1, initial=0)))
 
 
 def _links(flow: PowerFlow, data: EquipmentData) -> Iterator[_Link]:

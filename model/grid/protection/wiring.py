@@ -1,7 +1,5 @@
 """What relays are wired to: currents, voltages, and the switches that take them out of service."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,6 +20,11 @@ NOTHING = ""
 
 FULL_SCALE_VOLTS = 2.5
 """Per unit."""
+
+
+def switch(kind: str, name: str = ALL) -> str:
+    """The parameter that is 1 while a relay, or a whole kind, is in service."""
+    return f"{kind}({name})"
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Wiring:
         now: Scope,
         clock: SampleClock,
         sensors: Iterable[Sensor],
-        buses: Iterable[int],
+        buses: Iterable[str],
         switches: Mapping[str, bool],
     ) -> None:
         self.now, self.clock = now, clock
@@ -74,7 +77,7 @@ class Wiring:
         self._summing = 1 / (1 - cmath.exp(-1j * clock.radians_s * now.step_s))
         amperes = {sensor.name: sensor.amperes(now) for sensor in sensors} | {NOTHING: [0.0] * 3}
         self.currents = _Panel(now.step, "relays.amperes", amperes)
-        sums = {f"bus{bus}": self._running_sums(phases_of(f"bus{bus}")) for bus in buses}
+        sums = {bus: self._running_sums(phases_of(bus)) for bus in buses}
         self.voltages = _Panel(now.step, "relays.volts", sums)
 
     def current(self, at: Terminal, full_scale_amperes: float, radians: float) -> Channel:
@@ -88,7 +91,7 @@ class Wiring:
         return Channel(self.voltages.phasors[f"bus{at.bus}"], full_scale, DIFFERENCE)
 
     def switch(self, kind: str, name: str = ALL) -> Value:
-        return self._switches[f"{kind}({name})"]
+        return self._switches[switch(kind, name)]
 
     def in_service(self, turn: Turn, kind: str, names: Iterable[str]) -> Value:
         """Not zero if neither the instance's relay nor its whole kind is switched off."""
@@ -97,7 +100,7 @@ class Wiring:
 
     def _running_sums(self, nodes: Sequence[str]) -> list[Value]:
         step, volts = self.now.step, [self.now.v(node) for node in nodes]
-        sums = []
+        sums: list[Value] = []
         for node, value, phasor in zip(nodes, volts, starting_phasors(step, volts), strict=True):
             before = step.state(f"relays.{node}.sum", (phasor * self._summing).real)
             before.next = before + value
