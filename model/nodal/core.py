@@ -9,7 +9,7 @@ import numpy as np
 from voltloom.model.forms import Choice, Formula, Mode, Symbol
 from voltloom.model.nodal.elimination import CANCELLED, Elimination, Row, SingularError
 from voltloom.model.nodal.ordering import pivot_order
-from voltloom.model.nodal.sums import Name, add, combine
+from voltloom.model.nodal.sums import Name, add, scaled
 from voltloom.program.builder import Signal, Value
 from voltloom.program.formats import Floats
 
@@ -119,7 +119,7 @@ class Core:
         for column, k in self.columns.items():
             with doing(column.name, "conductances"):
                 for j, element in self._matrix[k].items():
-                    rows[k][j] = [combine((w, coefficient(c)) for c, w in element.items())]
+                    rows[k][j] = [scaled(w, coefficient(c)) for c, w in element.items()]
         users: list[dict[int, None]] = [{} for _ in rows]
         for i, row in enumerate(rows):
             for j in row:

@@ -11,7 +11,7 @@ from voltloom.model.nodal.core import Coefficient, Factors, Slope
 from voltloom.model.nodal.elimination import SingularError
 from voltloom.model.nodal.network import Network
 from voltloom.model.nodal.newton import Point, Surface
-from voltloom.model.nodal.sums import Name, add, combine, magnitude
+from voltloom.model.nodal.sums import Name, add, combine, magnitude, scaled
 from voltloom.model.topology import why_singular
 from voltloom.program.builder import Signal, Value
 from voltloom.program.errors import InputError
@@ -60,9 +60,15 @@ class Instant(Reading):
         parts: dict[Choice | None, list[tuple[float, Value]]] = {}
         for (symbol, choice), weight in form.terms.items():
             parts.setdefault(choice, []).append((weight, self.value(symbol)))
-        return add(
-            [combine(t) * self.coefficient(c) if c else combine(t) for c, t in parts.items()]
-        )
+        return add([self._switched(c, t) if c else combine(t) for c, t in parts.items()])
+
+    def _switched(self, choice: Choice, terms: Sequence[tuple[float, Value]]) -> Value:
+        """A switch's current uses the conductance that the matrix has."""
+        size, *others = {abs(weight) for weight, _ in terms}
+        if others:
+            return combine(terms) * self.coefficient(choice)
+        signed = combine((weight / size, value) for weight, value in terms)
+        return signed * scaled(size, self.coefficient(choice))
 
     def value(self, name: Name) -> Value:
         """The value of a symbol or of one of the network's sums."""

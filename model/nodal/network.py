@@ -225,12 +225,13 @@ class Network:
     def _equation(self, layers: Layers) -> Equation:
         diagonal = layers[None].diagonal
         assert diagonal
+        # Negated, a conductance between two nodes is positive, and needs no negation in the step.
         equation = Equation(diagonal, {}, {})
         for coefficient, row in layers.items():
             for column, weight in row.entries.items():
-                equation.elements.setdefault(column, {})[coefficient] = weight
+                equation.elements.setdefault(column, {})[coefficient] = -weight
             if row.known:
-                equation.known[coefficient] = self._named(row.known)
+                equation.known[coefficient] = self._named({n: -w for n, w in row.known.items()})
         return equation
 
     def _floating_nodes(self) -> set[Symbol]:

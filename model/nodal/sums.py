@@ -37,6 +37,14 @@ def combine(terms: Iterable[tuple[Entry, Value]]) -> Value:
     return add(parts)
 
 
+def scaled(weight: Entry, value: Value) -> Value:
+    """A product that is shared with the one of the opposite weight."""
+    if not isinstance(value, Signal):
+        return weight * value  # type: ignore[no-any-return]
+    product = value if abs(weight) == 1 else float(abs(weight)) * value
+    return product if weight > 0 else -product
+
+
 def add(terms: list[Value]) -> Value:
     """`total`, without a node for a lone term."""
     return terms[0] if len(terms) == 1 else total(terms)
