@@ -29,10 +29,10 @@ class Target:
 DEFAULT_TARGET = Target(
     NumberFormat.BINARY64,
     (
-        Pool(OperatorKind.ADD, operators=6, latency=5),
-        Pool(OperatorKind.MULTIPLY, operators=4, latency=5),
-        Pool(OperatorKind.DIVIDE, operators=1, latency=12),
-        Pool(OperatorKind.TABLE, operators=1, latency=5),
+        Pool(OperatorKind.ADD, operators=9, latency=7),
+        Pool(OperatorKind.MULTIPLY, operators=6, latency=5),
+        Pool(OperatorKind.DIVIDE, operators=1, latency=18),
+        Pool(OperatorKind.TABLE, operators=2, latency=5),
     ),
 )
 """The default machine's target, so that `run` and `verify` give the same bits by default."""
