@@ -18,9 +18,16 @@ _TABLE_ROWS = 12
 @click.command()
 @options.case_argument
 @click.option(
-    "--engine", default="cpu", metavar="NAME", help="cpu (the default), numpy, verilator or icarus."
+    "--engine",
+    default="cpu",
+    metavar="NAME",
+    help="cpu (the default), gpu, numpy, verilator or icarus.",
 )
-@click.option("--method", metavar="NAME", help="nodal. The default is the best for the case.")
+@click.option(
+    "--method",
+    metavar="NAME",
+    help="nodal, exponential or exponential-published. The default is the best for the case.",
+)
 @options.case_options
 @click.option(
     "--every", type=click.IntRange(min=1), default=1, metavar="N", help="Keep each Nth row."

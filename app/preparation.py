@@ -37,7 +37,11 @@ def machine_of(options: CaseOptions) -> Machine:
 
 
 def prepare_case(
-    source: Source, machine: Machine | None, options: CaseOptions, horizon_s: float | None = None
+    source: Source,
+    machine: Machine | None,
+    options: CaseOptions,
+    horizon_s: float | None = None,
+    method: str | None = "nodal",
 ) -> tuple[Prepared, tuple[Path, ...]]:
     """The case and its files. For a machine, the solver takes exactly the step asked for.
 
@@ -55,6 +59,7 @@ def prepare_case(
         stop_s=horizon_s or stop_s,
         probes=[probes] if isinstance(probes, str) else list(probes or ()) or None,
         fixed_step=machine is not None,
+        method=method,
     )
     with show_progress("Compiling", enabled=options.get("progress", False)):
         prepared, files = prepare_cached(request)

@@ -43,6 +43,7 @@ class Request:
     stop_s: float | None = None
     probes: Sequence[str] | None = None
     fixed_step: bool = False
+    method: str | None = "nodal"
 
 
 def prepare_cached(request: Request) -> _Found:
@@ -58,7 +59,10 @@ def prepare_cached(request: Request) -> _Found:
     began_ns = time.time_ns()
     with _notices() as notices:
         prepared, files = _prepare(request)
-    _keep(general if _serves(prepared, None) else particular, prepared, files, notices, began_ns)
+    if prepared.plan is None:  # a plan is made of equations, and is quick to make again
+        _keep(
+            general if _serves(prepared, None) else particular, prepared, files, notices, began_ns
+        )
     return prepared, files
 
 
@@ -73,6 +77,7 @@ def _prepare(request: Request) -> _Found:
         stop_s=request.stop_s,
         probes=request.probes,
         fixed_step=request.fixed_step,
+        method=request.method,
     )
     return prepared, files
 

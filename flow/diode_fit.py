@@ -47,14 +47,14 @@ def _typical(diode: Diode, volts: Floats, amperes: Floats) -> tuple[float, float
     """The forward and the breakdown current, each weighted by the charge that it carries."""
     model = diode.model
     knee_v = min(line.volts for line in model.by_decade() if line.volts >= 0)
-    forward = _weighted(amperes[(volts > knee_v) & (amperes > 0)])
+    forward = weighted_current(amperes[(volts > knee_v) & (amperes > 0)])
     if model.breakdown_v is None or volts.min() > -model.breakdown_v / 2:
         return forward, 0.0
-    reverse = _weighted(-amperes[amperes < -1e-3 * model.breakdown_a])
+    reverse = weighted_current(-amperes[amperes < -1e-3 * model.breakdown_a])
     return forward, reverse or model.breakdown_a
 
 
-def _weighted(amperes: Floats) -> float:
+def weighted_current(amperes: Floats) -> float:
     return float(np.square(amperes).sum() / amperes.sum()) if amperes.size else 0.0
 
 

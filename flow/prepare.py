@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from voltloom.engines.exponential.plan import Plan
+from voltloom.flow import exponential
 from voltloom.flow.prepared import Details, Prepared, count_rows
 from voltloom.flow.tuning import tune
 from voltloom.model.case import Case, SteadyState
@@ -13,6 +15,7 @@ from voltloom.model.couplings import require_passive_couplings
 from voltloom.model.equations import Equations
 from voltloom.model.nodal.step import write_step
 from voltloom.model.probes import Secondary, folded, resolve_probes
+from voltloom.model.statespace.piecewise import UnsupportedError
 from voltloom.model.status import Status
 from voltloom.model.topology import require_grounded
 from voltloom.program.errors import InputError, suggestion
@@ -34,16 +37,19 @@ def prepare(
     stop_s: float | None = None,
     probes: Sequence[str] | None = None,
     fixed_step: bool = False,
+    method: str | None = "nodal",
 ) -> Prepared:
     """Compiles a case. `step_s`, `stop_s` and `probes` replace the case's own.
 
     With `step_s` or `fixed_step` the solver takes exactly one step for each row. Otherwise it
-    works as finely as accuracy needs.
+    works as finely as accuracy needs. A `method` of None takes the best for running on a CPU.
     """
     row_s = _time("step", step_s, case.step_s, case)
     end_s = _time("stop time", stop_s, case.stop_s, case)
     rows = count_rows(row_s, end_s, case.place if step_s is None and stop_s is None else None)
     if isinstance(case.circuit, Program):
+        if method not in (None, "nodal"):
+            raise InputError(f"the {method} method takes a circuit, not a step program", case.place)
         program = _recording(case.circuit, probes or case.probes)
         details = _details(case, program)
         ready = optimise(_starting_from(program, details.parameters), target)
@@ -55,6 +61,25 @@ def prepare(
     # Stopping early changes no choice, so a short run is the beginning of the case's own.
     horizon_s = max(end_s, case.stop_s or 0.0)
     refine = step_s is None and not (fixed_step or case.fixed_step)
+    if method != "nodal" and (
+        found := _plan(case, equations, probes, method, row_s, horizon_s, refine)
+    ):
+        plan, every = found
+        details = replace(
+            _details(case, plan.contents, settable=plan.settable), horizon_s=horizon_s
+        )
+        return Prepared(
+            _starting_from(plan.contents, details.parameters),
+            method=method or "exponential",
+            step_s=plan.system.step_s,
+            steps=rows * every,
+            every=every,
+            probes=plan.system.probes,
+            status=(),
+            fingerprint=plan.fingerprint,
+            details=details,
+            plan=plan,
+        )
     tuned = tune(case, equations, row_s, horizon_s, refine=refine)
     solver_s = row_s / tuned.every
     outputs = resolve_probes(case, tuned.equations, probes)
@@ -77,6 +102,29 @@ def prepare(
         fingerprint=_fingerprint(program, marked),
         details=details,
     )
+
+
+def _plan(
+    case: Case,
+    equations: Equations,
+    probes: Sequence[str] | None,
+    method: str | None,
+    row_s: float,
+    horizon_s: float,
+    refine: bool,
+) -> tuple[Plan, int] | None:
+    """The exponential plan, and its steps in a row. None if no method is named and nodal is best."""
+    if method is None and not exponential.suits(equations):
+        return None
+    published = method == exponential.PUBLISHED
+    planner = exponential.Planner(case, equations, row_s, horizon_s, published=published)
+    try:
+        return planner.plan(probes, refine=refine, cautious=method is None)
+    except UnsupportedError as error:
+        if method is None:
+            return None
+        cause = f"the {method} method cannot take this case: {error.cause}; use --method nodal"
+        raise InputError(cause, error.place or case.place) from None
 
 
 def _time(name: str, given: float | None, own: float | None, case: Case) -> float:
@@ -121,9 +169,10 @@ def _with_outputs(program: Program, probes: Iterable[str], words: Iterable[Statu
     return replace(program, states=tuple(states), outputs=tuple(outputs))
 
 
-def _details(case: Case, program: Program) -> Details:
+def _details(case: Case, program: Program, settable: Sequence[str] = ()) -> Details:
     # A parameter that the case changes at given times is kept in a state.
     names = [*(each.name for each in program.inputs), *(each.name for each in case.changes)]
+    names += settable
     spelling = {folded(name): name for name in names}
 
     def spelt(name: str) -> str:

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from voltloom.model.case import Window
 from voltloom.model.status import Flag, Turns
 from voltloom.program.errors import InputError, Place
 from voltloom.program.graph import Input, Memory, Node, Origin, Program, State
 from voltloom.program.ops import Op
+
+if TYPE_CHECKING:
+    from voltloom.engines.exponential.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,9 @@ class Prepared:
     are those at t = 0. A run takes `steps` steps of `step_s`, and records a row after each `every`
     of them. Programs with one `fingerprint` differ only in their probes, in the first values that
     were given to their parameters, and in the order of their sums.
+
+    The exponential methods have no step program. They have a `plan`, and `program` only lists its
+    values.
     """
 
     program: Program
@@ -56,6 +62,7 @@ class Prepared:
     status: tuple[Turns, ...]
     fingerprint: str
     details: Details
+    plan: Plan | None = None
 
     @property
     def probe_states(self) -> tuple[str, ...]:

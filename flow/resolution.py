@@ -46,7 +46,7 @@ def first_division(
         remark = f"{symbol.name} needs a step of {longest_s:.3g} s, too short for so long a run"
         warn(remark, symbol.place)
         longest_s = stop_s / MOST_STEPS
-    return _round_number(row_s / longest_s * (1 - 1e-9))
+    return round_number(row_s / longest_s * (1 - 1e-9))
 
 
 def warn_of_unresolved(
@@ -86,6 +86,6 @@ def _remembers(equations: Equations) -> bool:
     return bool(equations.stores or equations.delays or equations.modes)
 
 
-def _round_number(least: float) -> int:
+def round_number(least: float) -> int:
     """The next product of twos and fives, which keeps round times on the steps."""
     return min(odd << max(math.ceil(math.log2(least / odd)), 0) for odd in (1, 5, 25))

@@ -90,7 +90,7 @@ def tune(case: Case, equations: Equations, row_s: float, stop_s: float, *, refin
     pilot = Pilot(case, division * row_s / every, stop_s, onset_s=onset_s, watchful=compare)
     circuit, run = case.circuit, partial(pilot.run, equations)
     solves, trial = _choose_solves(run, division)
-    if trial and (leaky := with_suspected_leaks(circuit, trial)):
+    if trial and (leaky := with_suspected_leaks(circuit, trial.volts, trial.amperes)):
         leaky_equations = Equations(leaky)
         if _leaks_count(trial, pilot.run(leaky_equations, division, solves)):
             circuit, equations = leaky, leaky_equations
@@ -176,9 +176,7 @@ def _leaks_count(tight: Trial, leaky: Trial | None) -> bool:
     if leaky is None:
         return False
     before, after = (np.column_stack([*trial.volts.values()]) for trial in (tight, leaky))
-    return (
-        max(_difference(before, after, 1), _difference(tight.stored, leaky.stored, 1)) > TOLERANCE
-    )
+    return max(difference(before, after, 1), difference(tight.stored, leaky.stored, 1)) > TOLERANCE
 
 
 def _refine(
@@ -221,7 +219,7 @@ def _gap(coarse: Trial | None, fine: Trial | None) -> _Gap:
     brief, lasting = (_stored_difference(coarse, fine, order) / TOLERANCE for order in (2, 1))
     if fine.amperes:
         before, after = _conducted(coarse), _conducted(fine)
-        lasting = max(lasting, _difference(before, after, 1) / _CURRENT_TOLERANCE)
+        lasting = max(lasting, difference(before, after, 1) / _CURRENT_TOLERANCE)
     return _Gap(brief, lasting)
 
 
@@ -235,10 +233,10 @@ def _stored_difference(coarse: Trial, fine: Trial, order: int) -> float:
     """Over the whole run, or in a closeup if that is worse."""
     usual = _mean(fine.stored, order)
     pairs = zip((coarse.stored, *coarse.closeups), (fine.stored, *fine.closeups), strict=True)
-    return max(_difference(first, second, order, usual) for first, second in pairs)
+    return max(difference(first, second, order, usual) for first, second in pairs)
 
 
-def _difference(first: Floats, second: Floats, order: int, usual: Floats | float = 0.0) -> float:
+def difference(first: Floats, second: Floats, order: int, usual: Floats | float = 0.0) -> float:
     """The largest difference between two tables' columns, against their own or `usual` size."""
     sizes = np.maximum(_mean(second, order), usual)
     least = QUIET * sizes.max(initial=0.0) + 1e-14

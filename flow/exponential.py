@@ -1,0 +1,207 @@
+"""Planning a run by the exponential method: its step, its ticks and its diodes' chords."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from voltloom.engines.exponential.plan import Plan
+from voltloom.flow import chords
+from voltloom.flow.diode_fit import needs_fit
+from voltloom.flow.leakage import with_suspected_leaks
+from voltloom.flow.resolution import round_number, timed_formulas
+from voltloom.flow.tuning import TOLERANCE, difference
+from voltloom.model.case import Case
+from voltloom.model.circuit import Circuit
+from voltloom.model.components import Diode
+from voltloom.model.equations import Equations
+from voltloom.model.forms import Expression, Linear
+from voltloom.model.notices import warn
+from voltloom.model.probes import reading, resolve_probes
+from voltloom.model.statespace.descriptor import LARGE
+from voltloom.model.statespace.generators import parts_of
+from voltloom.model.statespace.piecewise import Piecewise, UnsupportedError
+from voltloom.model.statespace.system import System, require_supported
+from voltloom.model.timing import STEPS_IN_A_PULSE
+from voltloom.program.errors import CheckError
+from voltloom.program.formats import Floats
+
+PUBLISHED = "exponential-published"
+
+# A step has 2**bits ticks: enough for any pulse or period, and for the run as a whole. With no
+# switchings to find, fine ticks cost nothing.
+_LEAST_BITS, _UNSWITCHED_BITS, _MOST_BITS = 20, 36, 40
+_SPAN_BITS, _RUN_BITS = 16, 33
+
+_SAMPLES = 1 << 13
+_SCATTER = (math.sqrt(5) - 1) / 2  # keeps the samples off any one phase of a periodic waveform
+_PILOT_SPANS = 4000
+_PILOT_STEPS = 1 << 19
+_PILOT_SWITCHINGS = 30_000
+_PILOT_PARTS = 16
+_MOST_HALVINGS = 8
+_MOST_DIVISIONS = 1000
+
+
+def suits(equations: Equations) -> bool:
+    """Whether it is the method to try first. On a large network, sparse factors are the faster."""
+    return bool(equations.modes) and len(equations.stores) <= LARGE
+
+
+class Planner:
+    """Plans one case, with rows `row_s` apart until `stop_s`."""
+
+    def __init__(
+        self, case: Case, equations: Equations, row_s: float, stop_s: float, *, published: bool
+    ) -> None:
+        self._case, self._equations, self._published = case, equations, published
+        self._row_s, self._stop_s = row_s, stop_s
+        spans = [source.waveform.shortest_span_s for source in equations.sources]
+        self._span_s = min(spans, default=math.inf)
+
+    def plan(
+        self, probes: Sequence[str] | None, *, refine: bool, cautious: bool
+    ) -> tuple[Plan, int]:
+        """The plan, and its steps in a row. Only delays call for more than one, unless `refine`.
+
+        If `cautious`, formulas that stall a pilot run raise `UnsupportedError`.
+        """
+        equations = self._equations
+        require_supported(self._case, equations)
+        every = self._first_division(refine=refine)
+        try:
+            if len(equations.stores) <= LARGE:
+                equations = self._with_fitted_diodes(self._row_s / every, always=cautious)
+            if refine and self._depends_on_step:
+                every = self._refined(equations, every)
+        except CheckError as error:  # else the run itself will say what is wrong
+            if cautious and equations.formulas:
+                raise UnsupportedError(error.cause, error.place) from None
+        outputs = resolve_probes(self._case, equations, probes)
+        return self._plan(equations, outputs, self._row_s / every, published=self._published), every
+
+    @property
+    def _depends_on_step(self) -> bool:
+        """Whether anything is worked out once in each step, and has no period of its own."""
+        equations = self._equations
+        updates = any(register.update for register in equations.registers)
+        free = any(not process.period_s for process in equations.processes)
+        return updates or free or bool(equations.delays)
+
+    def _plan(
+        self,
+        equations: Equations,
+        probes: Mapping[str, Expression],
+        step_s: float,
+        *,
+        published: bool = False,
+    ) -> Plan:
+        system = System(self._case, equations, probes, step_s)
+        needs = [_LEAST_BITS, _RUN_BITS + math.log2(step_s / self._stop_s)]
+        if math.isfinite(self._span_s):
+            needs.append(_SPAN_BITS + math.log2(step_s / self._span_s))
+        if not (system.modes or system.descriptor.is_large):
+            needs.append(_UNSWITCHED_BITS)
+        return Plan(system, min(math.ceil(max(needs)), _MOST_BITS), published)
+
+    def _first_division(self, *, refine: bool) -> int:
+        equations, row_s = self._equations, self._row_s
+        needs = [row_s, *(delay.delay_s / 2 for delay in equations.delays)]
+        if not refine:
+            return math.ceil(row_s / min(needs) * (1 - 1e-9))
+        others = [s.waveform for s in equations.sources if parts_of(s.waveform) is None]
+        needs += [waveform.longest_step_s for waveform in others]
+        if curved := equations.formulas and Piecewise(equations).curves:
+            names = {curve.name for curve in curved}
+            for formula, timing in timed_formulas(equations, self._stop_s).items():
+                if formula.name in names:
+                    needs += [
+                        timing.longest_step_s(row_s),
+                        timing.shortest_pulse_s() / STEPS_IN_A_PULSE,
+                    ]
+        if curved or self._published or self._depends_on_step:
+            needs.append(self._case.max_step_s or row_s)
+        if self._published:
+            needs.append(self._span_s / STEPS_IN_A_PULSE)
+        every = round_number(row_s / min(needs) * (1 - 1e-9))
+        for process in equations.processes:
+            if process.period_s:
+                every *= _division_for(process.period_s / (row_s / every))
+        return every
+
+    def _with_fitted_diodes(self, step_s: float, *, always: bool) -> Equations:
+        """If `always`, formulas are given a pilot run even where no diode needs one."""
+        circuit, equations = self._case.circuit, self._equations
+        assert isinstance(circuit, Circuit)
+        diodes = {p.name: p for p in circuit if isinstance(p, Diode) and needs_fit(p)}
+        if not (diodes or (always and equations.formulas)):
+            return equations
+        rough = Equations(
+            Circuit(chords.roughly(diodes[p.name]) if p.name in diodes else p for p in circuit)
+        )
+        forms = [f for name, d in diodes.items() for f in (rough.v(d.a, d.b), rough.i(name))]
+        reach_s = min(self._stop_s, _PILOT_SPANS * self._span_s, _PILOT_STEPS * step_s)
+        if equations.processes or equations.formulas or self._depends_on_step:
+            stride = max(int(reach_s / step_s / _SAMPLES), 1) | 1
+        else:
+            stride, step_s = 1, reach_s / (_SAMPLES - _SCATTER)
+        samples = self._sample(rough, forms, step_s, stride, math.ceil(reach_s / step_s / stride))
+        if not diodes:
+            return equations
+
+        complete = len(samples) * stride * step_s >= self._stop_s
+        complete &= all(register.update for register in equations.registers)
+        volts, amperes = (dict(zip(diodes, samples.T[n::2], strict=True)) for n in (0, 1))
+        parts = [
+            chords.fitted(p, volts[p.name], amperes[p.name], complete=complete)
+            if isinstance(p, Diode) and p.name in diodes
+            else p
+            for p in with_suspected_leaks(circuit, volts, amperes) or circuit
+        ]
+        return Equations(Circuit(parts))
+
+    def _refined(self, equations: Equations, every: int) -> int:
+        """Halves the step until that changes the stores and the delays little."""
+        forms = [each.quantity for each in (*equations.stores, *equations.delays)]
+        steps = min(math.ceil(self._stop_s / self._row_s) * every, _PILOT_STEPS // 4)
+        stride = max(steps // _SAMPLES, 1) | 1
+
+        def run(finer: int) -> Floats:
+            step_s = self._row_s / (every * finer)
+            return self._sample(equations, forms, step_s, stride * finer, max(steps // stride, 1))
+
+        coarse = run(finer := 1)
+        while finer < 1 << _MOST_HALVINGS and finer * steps < 16 * _PILOT_STEPS:
+            fine = run(finer := 2 * finer)
+            rows = min(len(coarse), len(fine))
+            if difference(coarse[:rows], fine[:rows], 2) <= TOLERANCE:
+                return every * finer
+            coarse = fine
+        doubt = (
+            f"the waveforms still change as the step shrinks to {self._row_s / every / finer:.3g} s"
+        )
+        warn(f"{doubt}; check them with a shorter --step", self._case.place)
+        return every * finer
+
+    def _sample(
+        self, equations: Equations, forms: Sequence[Linear], step_s: float, stride: int, rows: int
+    ) -> Floats:
+        """A pilot run. It has fewer rows than were asked for if it meets many switchings."""
+        from voltloom.engines.exponential.engine import ExponentialEngine  # LLVM is slow to import
+
+        probes = {f"pilot.{n}": reading(form) for n, form in enumerate(forms)}
+        engine = ExponentialEngine(self._plan(equations, probes, step_s))
+        parts = []
+        for part in np.array_split(np.arange(rows), _PILOT_PARTS):
+            if engine.switchings < _PILOT_SWITCHINGS:
+                parts.append(engine.record(len(part), stride))
+        return np.vstack(parts)
+
+
+def _division_for(period_steps: float) -> int:
+    """What a step must be divided by for samples to fall on steps, or else close to them."""
+    exact = Fraction(period_steps).limit_denominator(_MOST_DIVISIONS)
+    if math.isclose(exact, period_steps, rel_tol=1e-9):
+        return exact.denominator
+    return math.ceil(STEPS_IN_A_PULSE / period_steps)
