@@ -81,6 +81,10 @@ class Run:
     is_published: int
     status: int
 
+    # A guard crosses its bound before the tick `wall`, and probably at `aim`.
+    wall: int
+    aim: int
+
     # A jolt is a switching or a source's corner. `hurried` counts switchings in close succession.
     is_jolted: int
     jolt_step: int

@@ -31,8 +31,8 @@ _TIME_CONSTANTS = 7.0
 _FINEST_WATCH = 8
 _FOR_EVER = 2.0**62
 
-# Below a step halved so many times, a guard is as good as straight.
-_HULL_HALVINGS = 10
+# In a step that is halved more often than this, a guard needs no hull.
+_HULL_HALVINGS = 9
 
 
 @dataclass

@@ -31,6 +31,7 @@ LARGE = 300
 _LEAST_LEAKAGE = 1e-12
 _WEAK_TIE_SIEMENS = 1e-8
 _ROWS_AT_ONCE = 256
+_REFINEMENTS = 2
 
 
 class Descriptor:
@@ -109,7 +110,11 @@ class Descriptor:
         n = self._unknowns
         whole = np.bincount(rows * shape[1] + columns, values, shape[0] * shape[1]).reshape(shape)
         system = whole[:n] / _at_least_tiny(np.abs(whole[:n, :n]).max(axis=1, keepdims=True))
-        solution = -np.linalg.solve(system[:, :n], system[:, n:])
+        inverse = np.linalg.inv(system[:, :n])
+        solution = -inverse @ system[:, n:]
+        # Refinement keeps the rounding of large entries out of the small drop across a diode.
+        for _ in range(_REFINEMENTS):
+            solution -= inverse @ (system[:, :n] @ solution + system[:, n:])
         return np.vstack([solution[wanted], whole[n:, :n] @ solution + whole[n:, n:]])
 
     def _solve_sparse(

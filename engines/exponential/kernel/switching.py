@@ -56,7 +56,7 @@ def switch(run: Run) -> None:
             if 0 <= excess < _MOST_SLACK:
                 slack = 2 * excess + _LEAST_SLACK
                 _bound(run, row, run.low[row] - slack, run.high[row] + slack)
-    run.hold = 1 << MOMENT_BITS
+    run.hold, run.wall = 1 << MOMENT_BITS, 0
 
 
 @compiled
