@@ -1,6 +1,7 @@
 """Where the matrices and the state live."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,13 +26,11 @@ class Device:
     `vectors` are the kernel's two, `bounds` their low and high ones, and `trace` a march's probes.
     """
 
-    is_remote = False
-
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
-        self.vectors = aligned(2, shape.height)
-        self.bounds = aligned(2, shape.height)
-        self.trace = np.zeros((BATCH, shape.control))
+        self.vectors = self._allocate(2, shape.height)
+        self.bounds = self._allocate(2, shape.height)
+        self.trace = self._allocate(BATCH, shape.control)
 
     @property
     def memory_bytes(self) -> int:
@@ -58,15 +57,23 @@ class Device:
     def send(self, present: int) -> None:
         """Takes note of changes to the stores in one of the `vectors`."""
 
-    def multiply(self, matrix: Sequence[int], present: int, rows: int) -> bool:
-        """Only a remote device is asked for this and the next two; see `kernel.products`."""
-        raise NotImplementedError
+    def _allocate(self, *shape: int) -> Floats:
+        return aligned(*shape)
 
-    def march(self, matrix: Sequence[int], present: int, steps: int) -> int:
-        raise NotImplementedError
 
+class Remote(Device, ABC):
+    """A device that does the products itself, when the kernel asks; see `kernel.products`."""
+
+    @abstractmethod
+    def march(self, matrix: Sequence[int], present: int, rows: int, steps: int) -> int:
+        """Multiplies the first `rows` again and again, from one of the `vectors` into the other.
+
+        Returns how many of the `steps` stayed within the bounds. It stops at one that does not.
+        """
+
+    @abstractmethod
     def blend(self, present: int, share: float) -> None:
-        raise NotImplementedError
+        """Moves the stores this share of the way to those of the other vector."""
 
 
 def csr_arrays(matrix: Matrix) -> tuple[Floats, Integers, Integers]:

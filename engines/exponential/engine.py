@@ -9,7 +9,7 @@ import numpy as np
 
 from voltloom.engines.engine import DivergenceError, Engine, Snapshot
 from voltloom.engines.exponential import layout
-from voltloom.engines.exponential.device import Device
+from voltloom.engines.exponential.device import Device, Remote
 from voltloom.engines.exponential.machine_code import kernel
 from voltloom.engines.exponential.pages import Book
 from voltloom.engines.exponential.plan import SCALARS, Plan
@@ -40,7 +40,7 @@ class ExponentialEngine(Engine):
         self.book = Book(system, self.device, plan.bits, plan.published, plan.budget_bytes)
         self._advance, self._failure = kernel(), list[BaseException]()
         self._steps_per_call = 1 + PRODUCTS_PER_CALL // (shape.height * shape.width)
-        if self.device.is_remote:
+        if isinstance(self.device, Remote):
             self._steps_per_call = layout.BATCH
         self._curves = CpuEngine(system.piecewise.program) if system.piecewise.curves else None
         self._control = CpuEngine(system.control.program) if system.control else None
@@ -48,7 +48,7 @@ class ExponentialEngine(Engine):
         self._run = np.zeros((), layout.RECORD)
         self._arrays: dict[str, Any] = {}
         self._ask = _Ask(self._answer)
-        self._fill(ask=cast(self._ask, c_void_p).value, is_remote=self.device.is_remote)
+        self._fill(ask=cast(self._ask, c_void_p).value, is_remote=isinstance(self.device, Remote))
         self._lay_out_vector()
         self._lay_out_tables()
         self._lay_out_programs()
@@ -206,14 +206,15 @@ class ExponentialEngine(Engine):
             if self.book.trim():
                 self._arrays["slots"][:] = 0
             return int(page.words.ctypes.data)
+        assert isinstance(self.device, Remote)
         if request == layout.BLEND:
             self.device.blend(self._present, float(self._run["share"]))
             return 0
         entry = int(self._run["page"]) + 8 * layout.ENTRY_WORDS * first
         matrix = (c_int64 * layout.PATIENCE).from_address(entry)[:]
         if request == layout.MULTIPLY:
-            return self.device.multiply(matrix, self._present, second)
-        return self.device.march(matrix, self._present, second)
+            return self.device.march(matrix, self._present, second, 1)
+        return self.device.march(matrix, self._present, self._plan.shape.height, second)
 
     def _why_stopped(self) -> BaseException:
         status, system, step = self._run["status"], self._system, int(self._run["step"])

@@ -12,8 +12,7 @@ A *page* lists the matrices of one switch state. Entry 0 looks a moment ahead, a
 goes 2**n ticks. A step is 2**`bits` ticks, and times are counted in steps unless named otherwise.
 """
 
-from annotationlib import get_annotations
-from typing import NamedTuple
+from typing import NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -137,7 +136,7 @@ class Run:
     until_row: int
 
 
-FIELDS = get_annotations(Run)
+FIELDS = get_type_hints(Run)
 RECORD = np.dtype([(name, "f8" if kind is float else "i8") for name, kind in FIELDS.items()])
 
 
@@ -149,6 +148,7 @@ class Shape(NamedTuple):
     guards: int
     hulls: int
     state: int
+    stores: int
     width: int
 
     @property

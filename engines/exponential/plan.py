@@ -31,10 +31,10 @@ class Plan:
 
     @property
     def shape(self) -> layout.Shape:
-        control, curves, guards, end = self.system.observed
-        return layout.Shape(
-            control, curves, guards, end, 2 * end - guards, len(self.system.initial)
-        )
+        control, curves, guards, hulls = self.system.observed
+        state, width = 2 * hulls - guards, len(self.system.initial)
+        stores = state + self.system.descriptor.inputs
+        return layout.Shape(control, curves, guards, hulls, state, stores, width)
 
     @property
     def settable(self) -> list[str]:
@@ -56,7 +56,7 @@ class Plan:
     def rows(self) -> dict[str, int]:
         """The row of the vector that holds each named value."""
         system, first = self.system, self.shape.state
-        stores = enumerate(system.descriptor.stores, first + system.descriptor.inputs)
+        stores = enumerate(system.descriptor.stores, self.shape.stores)
         rows = {f"{store.name}.state": row for row, store in stores}
         return rows | {each.name: first + system.columns[each] for each in system.registers}
 

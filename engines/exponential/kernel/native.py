@@ -12,7 +12,12 @@ from numba.extending import intrinsic, register_jitable, register_model
 from voltloom.engines.exponential.layout import FIELDS, PANEL, RECORD, Integers
 from voltloom.program.formats import Floats
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 _FLOATS, _INTEGERS = types.CPointer(types.float64), types.CPointer(types.int64)
 _TYPES = {int: types.int64, float: types.float64, Floats: _FLOATS, Integers: _INTEGERS}

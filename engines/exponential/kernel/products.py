@@ -70,9 +70,10 @@ def blend(run: Run, share: float) -> None:
     """Moves the vector this share of the way to the next."""
     if run.is_remote:
         run.share = share
-        ask(run, BLEND, share > 0, run.panels)
+        ask(run, BLEND, 0, 0)
+    now, later = run.now, run.next
     for row in range(run.panels * PANEL):
-        run.now[row] += share * (run.next[row] - run.now[row])
+        now[row] += share * (later[row] - now[row])
 
 
 @compiled
