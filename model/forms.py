@@ -163,9 +163,13 @@ class Parameter(Symbol):
 
 @dataclass(frozen=True, eq=False)
 class Process(Symbol):
-    """Work with states of its own, done as each step ends: a rotor, a controller, a relay."""
+    """Work with states of its own, done as each step ends: a rotor, a controller, a relay.
+
+    One that samples has a `period_s`, and is on time only if a step ends at each multiple of it.
+    """
 
     run: Callable[[Scope], None]
+    period_s: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +195,14 @@ class Mode(Symbol):
 @dataclass(frozen=True, eq=False)
 class Contact(Mode):
     """A gate that a process assigns: 1 for closed, and 0 for open."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry(Contact):
+    """A coefficient of any size that a process assigns.
+
+    It starts at 0, and its owner keeps the circuit passive, so pivots are chosen without it.
+    """
 
 
 class Choice(NamedTuple):

@@ -11,6 +11,7 @@ from voltloom.model.forms import (
     Contact,
     Context,
     Delay,
+    Entry,
     Expression,
     Formula,
     Held,
@@ -151,9 +152,11 @@ class Stamps:
         """A choice between linear pieces; see `Mode`."""
         return self._declare(Mode(name, self._owner.place, count, initial, rule, natural))
 
-    def process(self, name: str, run: Callable[[Scope], None]) -> None:
+    def process(
+        self, name: str, run: Callable[[Scope], None], period_s: float | None = None
+    ) -> None:
         """Work to do as each step ends. Processes run in the order in which they are declared."""
-        self._declare(Process(name, self._owner.place, run))
+        self._declare(Process(name, self._owner.place, run, period_s))
 
     def held(self, name: str, initial: float = 0.0, phasor: complex = 0j) -> Linear:
         """A value that a process assigns for the next step; see `Held`."""
@@ -163,6 +166,11 @@ class Stamps:
         """A coefficient, 1 or 0, that a process assigns for the next step."""
         contact = Contact(name, self._owner.place, 2, int(closed), lambda _, piece: piece, False)
         return self._declare(contact).choose([0.0, 1.0])
+
+    def entry(self, name: str) -> Linear:
+        """A coefficient that a process assigns for the next step; see `Entry`."""
+        entry = Entry(name, self._owner.place, 2, 0, lambda _, piece: piece, False)
+        return self._declare(entry).choose([0.0, 1.0])
 
     def parameter(
         self, name: str, initial: float, law: Callable[[Value], Value] = lambda value: value

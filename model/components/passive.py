@@ -1,9 +1,11 @@
 """Resistors, inductors and capacitors. Currents flow from node `a` to node `b`."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from voltloom.model.circuit import Component
+from voltloom.model.forms import weighted_sum
 from voltloom.model.stamps import Stamps
 
 # Windings with no leakage at all have a singular inductance matrix.
@@ -16,6 +18,19 @@ class TwoTerminal(Component):
 
     a: str
     b: str
+
+
+@dataclass(frozen=True)
+class Assembly(TwoTerminal):
+    """The name and the terminals of a device that other components make up.
+
+    Its current is the weighted sum of these `parts`' currents.
+    """
+
+    parts: Mapping[str, float]
+
+    def stamp(self, net: Stamps) -> None:
+        net.meter(self.name, weighted_sum((w, net.i(part)) for part, w in self.parts.items()))
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 As in SPICE, `a` is the positive node, and current flows from `a` through the source to `b`.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from voltloom.model.components.passive import TwoTerminal
-from voltloom.model.forms import Expression, Linear, as_form
+from voltloom.model.forms import Expression, Linear, as_form, weighted_sum
 from voltloom.model.stamps import LEAKAGE_SIEMENS, Stamps
 from voltloom.model.waveforms import Waveform
 
@@ -96,6 +97,26 @@ class Ccvs(TwoTerminal):
 
     def stamp(self, net: Stamps) -> None:
         net.drop(net.branch(self.name, self.a, self.b), self.ohms * net.i(self.sensed))
+
+
+@dataclass(frozen=True)
+class LinearSource(TwoTerminal):
+    """A voltage, or else a current: a constant plus a weighted sum of voltages and currents."""
+
+    is_voltage: bool
+    constant: float
+    voltages: Mapping[str, float]
+    currents: Mapping[str, float]
+
+    def stamp(self, net: Stamps) -> None:
+        branch = net.branch(self.name, self.a, self.b) if self.is_voltage else None
+        terms = [(weight, net.v(node)) for node, weight in self.voltages.items()]
+        terms += [(weight, net.i(element)) for element, weight in self.currents.items()]
+        value = weighted_sum(terms) + self.constant
+        if branch:
+            net.drop(branch, value)
+        else:
+            net.flow(self.name, self.a, self.b, value + LEAKAGE_SIEMENS * net.v(self.a, self.b))
 
 
 @dataclass(frozen=True)

@@ -13,16 +13,20 @@ from voltloom.model.components import (
     Diode,
     Inductor,
     LosslessLine,
+    NonlinearCapacitor,
     Resistor,
     Switch,
     TwoTerminal,
     VoltageSource,
 )
+from voltloom.model.spice.code_models import code_model
 from voltloom.model.spice.controlled import behavioural, controlled
+from voltloom.model.spice.curves import SensedInductor, charge_points, flux_points
 from voltloom.model.spice.fields import Fields
-from voltloom.model.spice.formulas import Operation, Voltage, operate
+from voltloom.model.spice.formulas import Current, Operation, Voltage, operate
 from voltloom.model.spice.mathematics import multiply
 from voltloom.model.spice.models import diode_law, switch_model
+from voltloom.model.spice.mosfets import mosfet
 from voltloom.model.spice.sources import DRIVE_KEYWORDS, PWL_KEYWORDS, read_drive
 from voltloom.model.spice.words import listed, words
 from voltloom.program.elementary import divide
@@ -31,9 +35,7 @@ from voltloom.program.errors import InputError
 MAX_COUPLED = 16
 
 _NOT_SIMULATED = {
-    "a": "an XSPICE code model",
     "j": "a junction FET",
-    "m": "a MOSFET",
     "n": "a compiled Verilog-A device",
     "o": "a lossy transmission line",
     "p": "a coupled transmission line",
@@ -50,7 +52,7 @@ def read_element(fields: Fields) -> list[Component]:
     """The components that one card stands for."""
     letter = fields.card.text[0].lower()
     if letter in _NOT_SIMULATED:
-        hint = "; a switch (S) can stand for one that only switches" if letter in "jmqz" else ""
+        hint = "; a switch (S) can stand for one that only switches" if letter in "jqz" else ""
         raise InputError(f"{_NOT_SIMULATED[letter]} cannot be simulated{hint}")
     if letter not in _READERS:
         raise InputError("this is not an element, a statement or a comment")
@@ -61,7 +63,7 @@ def _resistor(fields: Fields) -> Iterator[Component]:
     a, b = fields.nodes(2)
     ohms = fields.scope.term(fields.value("resistance", ("r", "resistance")))
     given = fields.options("m", "scale", "temp", "dtemp", "tc1", "tc2", "tc", ignored=_RATINGS)
-    scale = _scale(fields, given) / _count(given)
+    scale = _scale(fields, given) / fields.count(given)
     if isinstance(ohms, float):
         yield Resistor(fields.name, a, b, ohms * scale)
     else:
@@ -71,19 +73,36 @@ def _resistor(fields: Fields) -> Iterator[Component]:
 
 def _capacitor(fields: Fields) -> Iterator[Component]:
     a, b = fields.nodes(2)
-    farads = fields.scope.number(fields.value("capacitance", ("c", "cap", "capacitance")))
+    is_charge = fields.assigns("q")
+    text = fields.value("capacitance", ("c", "cap", "capacitance", "q"))
+    value = fields.scope.term(text, {"x": Voltage(a, b)} if is_charge else {})
     given = _storage_options(fields)
-    farads *= _scale(fields, given) * _count(given)
-    yield from _with_parasitics(Capacitor(fields.name, a, b, farads, given.get("ic")), given)
+    scale, ic = _scale(fields, given) * fields.count(given), given.get("ic")
+    if isinstance(value, float) and not is_charge:
+        yield from _with_parasitics(Capacitor(fields.name, a, b, value * scale, ic), given)
+        return
+    points = tuple((v, scale * q) for v, q in charge_points(value, a, b, is_slope=not is_charge))
+    yield from _with_parasitics(NonlinearCapacitor(fields.name, a, b, points, ic), given)
 
 
 def _inductor(fields: Fields) -> Iterator[Component]:
     a, b = fields.nodes(2)
-    henries = fields.scope.number(fields.value("inductance", ("l", "inductance")))
+    is_flux = fields.assigns("flux")
+    text = fields.value("inductance", ("l", "inductance", "flux"))
+    value = fields.scope.term(text, {"x": Current(fields.name)} if is_flux else {})
     given = _storage_options(fields)
-    henries *= _scale(fields, given) / _count(given)
-    ohms = given.pop("rser", 0.0) / _count(given)
-    yield from _with_parasitics(Inductor(fields.name, a, b, henries, given.get("ic"), ohms), given)
+    scale, count, ic = _scale(fields, given), fields.count(given), given.get("ic")
+    ohms = given.pop("rser", 0.0) / count
+    if isinstance(value, float) and not is_flux:
+        core = Inductor(fields.name, a, b, value * (scale / count), ic, ohms)
+        yield from _with_parasitics(core, given)
+        return
+    if count != 1:
+        raise InputError("m is not supported on an inductor that saturates; scale its expression")
+    curve, sensed = flux_points(value, is_slope=not is_flux)
+    points = tuple((i, scale * flux) for i, flux in curve)
+    saturable = SensedInductor(fields.name, a, b, points, ic, ohms, sensed=sensed)
+    yield from _with_parasitics(saturable, given)
 
 
 def _storage_options(fields: Fields) -> dict[str, float]:
@@ -94,26 +113,15 @@ def _storage_options(fields: Fields) -> dict[str, float]:
     return given
 
 
-def _count(given: Mapping[str, float]) -> float:
-    """How many of the element stand in parallel."""
-    if (count := given.get("m", 1.0)) <= 0:
-        raise InputError(f"m must be positive, not {count:g}")
-    return count
-
-
-def _celsius(fields: Fields, given: Mapping[str, float]) -> float:
-    return given.get("temp", fields.scope.settings.celsius + given.get("dtemp", 0.0))
-
-
 def _scale(fields: Fields, given: Mapping[str, float]) -> float:
-    rise = _celsius(fields, given) - fields.scope.settings.nominal_celsius
+    rise = fields.celsius(given) - fields.scope.settings.nominal_celsius
     drift = (given.get("tc1", 0.0) + given.get("tc2", 0.0) * rise) * rise
     return given.get("scale", 1.0) * (1 + drift)
 
 
 def _with_parasitics(core: TwoTerminal, given: Mapping[str, float]) -> Iterator[Component]:
     """LTspice's series and parallel parts, as components named after their element."""
-    name, count, end = core.name, _count(given), core.b
+    name, count, end = core.name, Fields.count(given), core.b
     if ohms := given.get("rpar"):
         yield Resistor(f"{name}.rpar", core.a, core.b, ohms / count)
     if farads := given.get("cpar"):
@@ -148,7 +156,7 @@ def _independent(fields: Fields) -> Iterator[Component]:
     groups = fields.groups({*DRIVE_KEYWORDS, *timing, *extras})
     given = fields.singles(groups, extras)
     drive = read_drive(groups, fields.card, fields.scope)
-    if _count(given) != 1:
+    if fields.count(given) != 1:
         raise InputError("m is not supported on a source; scale its values")
     if is_voltage:
         yield from _with_parasitics(VoltageSource(fields.name, a, b, drive), given)
@@ -163,7 +171,7 @@ def _diode(fields: Fields) -> Iterator[Component]:
     groups = fields.groups(("area", "m", "temp", "dtemp", "ic", "off"))
     groups["area"] = [*groups.get("area", []), *groups[""], *groups.get("off", [])] or ["1"]
     given = fields.singles(groups, ("area", "m", "temp", "dtemp", "ic"))
-    law = diode_law(model, fields.scope, given["area"] * _count(given), _celsius(fields, given))
+    law = diode_law(model, fields.scope, given["area"] * fields.count(given), fields.celsius(given))
     yield Diode(fields.name, a, b, law.model, law.segments)
     if law.off_ohms:
         yield Resistor(f"{fields.name}.roff", a, b, law.off_ohms)
@@ -204,6 +212,7 @@ def _line(fields: Fields) -> Iterator[Component]:
 
 
 _READERS: Mapping[str, Callable[[Fields], Iterator[Component]]] = {
+    "a": code_model,
     "b": behavioural,
     "c": _capacitor,
     "d": _diode,
@@ -211,6 +220,7 @@ _READERS: Mapping[str, Callable[[Fields], Iterator[Component]]] = {
     **dict.fromkeys("iv", _independent),
     "k": _coupling,
     "l": _inductor,
+    "m": mosfet,
     "r": _resistor,
     "s": _switch,
     "t": _line,

@@ -55,6 +55,10 @@ class Fields:
             raise InputError(f"expected two nodes and one {quantity}, not {texts[0]!r} after them")
         return texts[0]
 
+    def assigns(self, key: str) -> bool:
+        """Whether `KEY=` is in what has not been read."""
+        return key in assignments(self.rest)[1]
+
     def options(self, *keys: str, ignored: Collection[str]) -> dict[str, float]:
         """The `NAME=VALUE` pairs that came with `value`."""
         require_known(self._named, [*keys, *ignored])
@@ -80,6 +84,16 @@ class Fields:
                 self.require_nothing(groups[key][1:])
                 values[key] = self.scope.number(groups[key][0])
         return values
+
+    def celsius(self, given: Mapping[str, float]) -> float:
+        return given.get("temp", self.scope.settings.celsius + given.get("dtemp", 0.0))
+
+    @staticmethod
+    def count(given: Mapping[str, float]) -> float:
+        """How many of the element stand in parallel."""
+        if (count := given.get("m", 1.0)) <= 0:
+            raise InputError(f"m must be positive, not {count:g}")
+        return count
 
     @staticmethod
     def require_nothing(extra: Sequence[str]) -> None:

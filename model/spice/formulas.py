@@ -1,7 +1,7 @@
 """Expressions whose names are resolved: numbers, or functions of the circuit's present values."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from voltloom.model.forms import Context
@@ -62,6 +62,15 @@ def operate(function: Callable[..., Value], *operands: Term) -> Term:
     size = 1 + sum(operation.size for operation in nested)
     require_within_limits(depth, size)
     return Operation(function, operands, depth, size)
+
+
+def readings(term: Term) -> Iterator[Time | Voltage | Current]:
+    """What a term reads of the circuit."""
+    if isinstance(term, Operation):
+        for operand in term.operands:
+            yield from readings(operand)
+    elif not isinstance(term, float):
+        yield term
 
 
 def require_within_limits(depth: int, size: int) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from voltloom.model.components import DiodeModel, Segment, SwitchModel
 from voltloom.model.spice.blocks import reading
@@ -38,11 +39,24 @@ class DiodeLaw:
     off_ohms: float | None = None
 
 
+class ModelCard(NamedTuple):
+    """A model's type, its parameters, and those of its words that take no value."""
+
+    card: Card
+    kind: str
+    values: dict[str, float]
+    flags: set[str]
+
+
 @contextmanager
-def _model(
-    name: str, scope: Scope, kinds: Collection[str], known: Collection[str]
-) -> Iterator[tuple[Card, dict[str, float]]]:
-    """A model's card and values. Errors within the `with` are that card's."""
+def reading_model(
+    name: str,
+    scope: Scope,
+    kinds: Collection[str],
+    known: Collection[str],
+    flags: Collection[str] = (),
+) -> Iterator[ModelCard]:
+    """Errors within the `with` are the model's card's."""
     card, owner = scope.model(name)
     with reading(card, f"model {name}"):
         _, *items = words(card.rest)
@@ -50,17 +64,20 @@ def _model(
     if kind not in kinds:
         wanted = " or ".join(kinds).upper()
         raise InputError(f"the model {name} is of type {kind.upper()}, not {wanted}")
+    raised = {item.lower() for item in items if item.lower() in flags}
+    items = [item for item in items if item.lower() not in flags]
     with reading(card, f"model {name}"):
         keys = [key.lower() for key in items[::2]]
         require_known(keys, [*known, *_LABELS.split()])
         if len(items) % 2:
             raise InputError(f"{items[-1]} has no value")
         texts = zip(keys, items[1::2], strict=True)
-        yield card, {key: owner.number(text) for key, text in texts if key in known}
+        values = {key: owner.number(text) for key, text in texts if key in known}
+        yield ModelCard(card, kind, values, raised)
 
 
 def diode_law(name: str, scope: Scope, area: float, celsius: float) -> DiodeLaw:
-    with _model(name, scope, ["d"], _DIODE) as (card, values):
+    with reading_model(name, scope, ["d"], _DIODE) as (card, _, values, _):
         if skipped := [key for key in f"{_CHARGE} {_SECOND_ORDER}".split() if values.get(key)]:
             names = ", ".join(skipped).upper()
             scope.settings.warn(card, f"the diode {name} is simulated without its {names}")
@@ -68,7 +85,7 @@ def diode_law(name: str, scope: Scope, area: float, celsius: float) -> DiodeLaw:
         if min(area, values.get("n", 1.0)) <= 0:
             raise InputError("the area and N must be positive")
         if values.keys().isdisjoint(_IDEAL.split()):
-            return DiodeLaw(_junction(values, area, celsius, scope.settings.nominal_celsius))
+            return DiodeLaw(junction(values, area, celsius, scope.settings.nominal_celsius))
         on_ohms = values.get("ron", 1.0)
         segments = [Segment(values.get("vfwd", 0.0), on_ohms / area)]
         if "vrev" in values:
@@ -77,7 +94,7 @@ def diode_law(name: str, scope: Scope, area: float, celsius: float) -> DiodeLaw:
         return DiodeLaw(DiodeModel(), tuple(segments), off_ohms)
 
 
-def _junction(
+def junction(
     values: Mapping[str, float], area: float, celsius: float, nominal_celsius: float
 ) -> DiodeModel:
     """The law at a temperature. `DiodeModel` is at 27 degrees, so N carries the ratio."""
@@ -102,9 +119,9 @@ def switch_model(name: str, scope: Scope, control: str) -> SwitchModel:
     kinds = ["sw", "vswitch"] if control == "v" else ["csw", "iswitch"]
     threshold, hysteresis, on, off = (control + key for key in ("t", "h", "on", "off"))
     known = ["ron", "roff", threshold, hysteresis, on, off]
-    with _model(name, scope, kinds, known) as (card, values):
+    with reading_model(name, scope, kinds, known) as (card, kind, values, _):
         on_ohms = values.get("ron", 1.0)
-        is_gradual = kinds[1] == words(card.rest)[1].lower() and threshold not in values
+        is_gradual = kind == kinds[1] and threshold not in values
         if not (is_gradual or on in values or off in values):
             level, band = values.get(threshold, 0.0), values.get(hysteresis, 0.0)
             return SwitchModel(on_ohms, values.get("roff", 1e12), level, band)

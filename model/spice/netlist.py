@@ -8,7 +8,7 @@ from pathlib import Path
 
 from voltloom.model.case import Case, GivenConditions, OperatingPoint
 from voltloom.model.circuit import Circuit, Component
-from voltloom.model.components import Inductor
+from voltloom.model.components import Inductor, SaturableInductor
 from voltloom.model.forms import Expression
 from voltloom.model.spice.blocks import (
     Block,
@@ -21,6 +21,7 @@ from voltloom.model.spice.blocks import (
 from voltloom.model.spice.cards import Card, read_deck
 from voltloom.model.spice.elements import read_element
 from voltloom.model.spice.fields import Fields
+from voltloom.model.spice.finishing import finished
 from voltloom.model.spice.probes import read_probes
 from voltloom.model.spice.scope import Scope, Settings
 from voltloom.model.spice.statements import (
@@ -54,7 +55,7 @@ def read_netlist(
     flat.add(top)
     if not flat.components:
         raise InputError("the netlist has no elements", Place(str(path)))
-    circuit = Circuit(flat.components_with_currents())
+    circuit = Circuit(finished(Circuit(flat.components_with_currents()), flat.node_voltages))
     probes, named_probes = _probes(top, circuit, flat.places)
     case = Case(
         circuit,
@@ -119,7 +120,7 @@ class _Flattened:
         """The components, with LTspice's `.ic i(L1)=...` put on their inductors."""
         remaining = dict(self.currents)
         for part in self.components:
-            if isinstance(part, Inductor) and part.name.lower() in remaining:
+            if isinstance(part, Inductor | SaturableInductor) and part.name.lower() in remaining:
                 yield replace(part, ic=remaining.pop(part.name.lower())[0])
             else:
                 yield part

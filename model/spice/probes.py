@@ -51,6 +51,8 @@ def _probe(
     if _PLAIN.fullmatch(item):
         part = parts.get(name) if kind == "v" and name not in nodes else None
         return item, Voltage(part.a, part.b) if part else None
+    if re.fullmatch(r"(?i)id\([^()]+\)", item):  # LTspice's and PSpice's drain current
+        return item, Current(item[3:-1].strip())
     if re.fullmatch(r"(?i)[pw]\([^()]+\)", item):
         if not (part := parts.get(name)):
             raise InputError(f"there is no two-terminal element named {name}")

@@ -80,9 +80,9 @@ class Scope:
         known = [known for block in self.block.outwards() for known in block.models]
         raise InputError(f"there is no .model named {name}{suggestion(name.lower(), known)}")
 
-    def term(self, text: str) -> Term:
+    def term(self, text: str, local: Mapping[str, Term] | None = None) -> Term:
         """The meaning of an expression, which may follow the time, voltages and currents."""
-        term = _Binder().bind(parse(text), self, {}, 0)
+        term = _Binder().bind(parse(text), self, local or {}, 0)
         if isinstance(term, float) and not math.isfinite(term):
             raise InputError(f"{text} is {'undefined' if math.isnan(term) else 'infinite'}")
         return term
@@ -90,9 +90,7 @@ class Scope:
     def number(self, text: str) -> float:
         term = self.term(text)
         if not isinstance(term, float):
-            raise InputError(
-                f"{text} varies during the run, which only a resistance or a B source may"
-            )
+            raise InputError(f"{text} varies during the run, but must be a constant here")
         return term
 
     def outwards(self) -> Iterator[Scope]:

@@ -120,7 +120,7 @@ def test_switch_models(parts):
         ("D1 a b dioda", "did you mean 'diode'"),
         ("S1 a b sw", "4 nodes"),
         ("S1 a b c d sw of", "'of' is not expected"),
-        ("M1 d g s s fet", "a MOSFET cannot be simulated"),
+        ("J1 d g s fet", "a junction FET cannot be simulated"),
         ("1R a b 1", "not an element"),
     ],
 )

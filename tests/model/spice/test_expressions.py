@@ -109,7 +109,7 @@ def test_a_behavioural_source_reads_the_instance_that_it_is_in(parts):
         (["R1 a 0 {" + "-" * 5000 + "1}"], 2, "nested more than"),
         (["B1 a 0 V=table(v(b), 1,0, 0,1)"], 2, "must increase"),
         (["B1 a 0 V=ddt(v(b))"], 2, "ddt() is not supported"),
-        (["C1 a 0 {v(a)}"], 2, "varies during the run"),
+        (["K1 L1 L2 {v(a)}"], 2, "varies during the run"),
     ],
 )
 def test_refusals(refusal, lines, line, cause):
