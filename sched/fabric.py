@@ -4,12 +4,13 @@ Places are numbered: the banks, then the operators' channels, then the stations.
 shares its channel's number. Resources are numbered too, and each serves one purpose in a cycle.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from voltloom.sched.machine import Controller, Machine, Role
-from voltloom.sched.tasks import KINDS, NONE
+from voltloom.sched.tasks import KINDS, NONE, Integers
 
 type Records = Any
 """A NumPy array of records, or in compiled code one record. Neither has a useful type."""
@@ -59,6 +60,37 @@ class Fabric:
     def resources(self) -> tuple[str, ...]:
         """Each resource's name: a part's, and which of its ports. A mover's is its controller's."""
         return tuple(self._resources)
+
+    @cached_property
+    def remoteness(self) -> Integers:
+        """By kind and bank, the percentage of its unit's operators that cannot store to it."""
+        units, kinds = self.places["unit"], self.places["kind"]
+        links = np.unique(self.links[kinds[self.links["channel"]] != NONE])
+        linked = np.zeros((len(KINDS), self.banks), np.int64)
+        np.add.at(linked, (kinds[links["channel"]], links["bank"]), 1)
+        return 100 - 100 * linked // np.maximum(self.operators[:, units[: self.banks]], 1)
+
+    @cached_property
+    def operators(self) -> Integers:
+        """How many there are, by kind and unit."""
+        sites = self.places[self.places["kind"] != NONE]
+        counts = np.zeros((len(KINDS), len(self.machine.named_units)), np.int64)
+        np.add.at(counts, (sites["kind"], sites["unit"]), 1)
+        return counts
+
+    @cached_property
+    def program_words(self) -> Integers:
+        """For each resource, the depth of the program that has a word for each of its uses.
+
+        A port has no program, and gets a depth that nothing reaches.
+        """
+        depths = np.full(len(self._resources), np.iinfo(np.int32).max)
+        for prefix, unit in self.machine.named_units:
+            for each in unit.controllers:
+                if each.role is not Role.MODE:
+                    name = each.owner if each.role is Role.INPUT else each.name
+                    depths[self._resources[f"{prefix}_{name}"]] = self.machine.program_depth(each)
+        return depths
 
     def number(self, name: str, prefix: str = "") -> int:
         """A place, by its full name or by its name within the unit of this prefix."""

@@ -16,13 +16,19 @@ from voltloom.sched.placement import Placement
 from voltloom.sched.tasks import NONE, TaskGraph
 
 
-def place_tables(program: Program, machine: Machine) -> list[Symbol]:
-    """Gives each memory an aligned block of the emptiest table, the largest memory first."""
+def place_tables(program: Program, machine: Machine, units: Sequence[int] = ()) -> list[Symbol]:
+    """Gives each memory an aligned block of a table, the largest memory first.
+
+    It takes the emptiest table: of the one of `units` that it prefers, if there is room there.
+    """
     filled = {f"{p}_{name}": 0 for p, unit in machine.named_units for name in unit.table_names}
     placed = {}
     for index, memory in sorted(enumerate(program.memories), key=lambda e: -len(e[1].initial)):
         size = len(memory.initial)
-        table = min(filled, key=filled.__getitem__, default=None)
+        prefix = machine.named_units[units[index]][0] if units else None
+        near = [name for name in filled if name.partition("_")[0] == prefix]
+        near = [name for name in near if filled[name] + size <= machine.table_words]
+        table = min(near or filled, key=filled.__getitem__, default=None)
         if table is None or filled[table] + size > machine.table_words:
             left = 0 if table is None else machine.table_words - filled[table]
             raise TooLargeError(machine, Limit.TABLE_WORDS, memory.name, size, left)
@@ -39,18 +45,17 @@ class Layout:
     that each bank and table starts with, and `words_used` counts passing values too.
     """
 
-    def __init__(
-        self, fabric: Fabric, graph: TaskGraph, tables: Sequence[Symbol], placement: Placement
-    ) -> None:
+    def __init__(self, fabric: Fabric, graph: TaskGraph, placement: Placement) -> None:
         self._fabric, self._graph, self._placement = fabric, graph, placement
         units = fabric.machine.named_units
         self.contents: dict[str, list[int]] = {
             f"{prefix}_{name}": [] for prefix, unit in units for name in unit.data_memories
         }
         self.addresses = np.full(len(placement.copies), NONE)
-        self.states, self.tables = self._lay_states(), tables
+        self.states, self.tables = self._lay_states(), placement.tables
         self.inputs = self._lay_presets()
-        for table, memory in sorted(zip(tables, graph.program.memories, strict=True), key=_word):
+        blocks = zip(self.tables, graph.program.memories, strict=True)
+        for table, memory in sorted(blocks, key=lambda block: block[0].word):
             self.contents[table.memory] += map(to_word, memory.initial)
         self.words_used = {name: len(words) for name, words in self.contents.items()}
         self._lay_temporaries()
@@ -113,7 +118,3 @@ class Layout:
         fullest = max(self._fabric.names[: self._fabric.banks], key=self.words_used.__getitem__)
         if (need := self.words_used[fullest]) > machine.bank_words:
             raise TooLargeError(machine, Limit.BANK_WORDS, fullest, need, machine.bank_words)
-
-
-def _word(placed: tuple[Symbol, object]) -> int:
-    return placed[0].word

@@ -7,7 +7,7 @@ from voltloom.sched.tasks import NONE, Integers, TaskGraph
 
 
 def depth_first(graph: TaskGraph, bounds: Bounds) -> Integers:
-    """Each task's rank in a walk that puts it straight after those that feed it, the latest first."""
+    """Each task's rank in a walk that puts it right after what feeds it, the latest first."""
     count, starts = len(graph.tasks), bounds.starts.tolist()
     rank, placed = [NONE] * count, 0
     stack = np.lexsort((-np.arange(count), -bounds.heights)).tolist()
@@ -56,4 +56,5 @@ def first_users(graph: TaskGraph, order: Integers) -> Integers:
     """For each value, the first task in an order to read it."""
     first = np.full(graph.values, len(order))
     np.minimum.at(first, graph.uses[0], np.argsort(order)[graph.uses[1]])
-    return np.append(order, NONE)[first]
+    users: Integers = np.append(order, NONE)[first]
+    return users

@@ -1,8 +1,10 @@
 """A schedule without addresses: what a search hands to the layout."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from voltloom.sched.fabric import Records
+from voltloom.sched.image import Symbol
 from voltloom.sched.tasks import Integers
 
 
@@ -15,6 +17,7 @@ class Placement:
     - `copies`: a `value` in a `place`, from `ready` to `last_read`. A move over `link` in `cycle`
       made it from the copy `source`; without a link, it is a result or is preset.
     - `keeps`, one for each state: the store of the copy `source` over `link` in `cycle`.
+    - `tables`, one for each memory.
     - `busy_cycles`, one for each of the fabric's resources.
     """
 
@@ -22,4 +25,5 @@ class Placement:
     issues: Records
     copies: Records
     keeps: Records
+    tables: Sequence[Symbol]
     busy_cycles: Integers

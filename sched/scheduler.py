@@ -1,11 +1,14 @@
 """Scheduling a step program onto a machine."""
 
-from collections.abc import Callable, Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+from voltloom.program.errors import InputError
 from voltloom.program.graph import Program
 from voltloom.program.ops import OperatorKind
 from voltloom.sched.bounds import Bounds
@@ -17,7 +20,11 @@ from voltloom.sched.layout import Layout, place_tables
 from voltloom.sched.limits import TooLargeError, refuse_hopeless
 from voltloom.sched.machine import DEFAULT_MACHINE, Machine, load_machine
 from voltloom.sched.placement import Placement
-from voltloom.sched.tasks import TaskGraph, task_graph
+from voltloom.sched.problem import Problem, Progress
+from voltloom.sched.tasks import task_graph
+
+METHODS = ("lookahead", "published")
+"""The default, and the patent's list scheduler as a baseline."""
 
 
 class Issue(NamedTuple):
@@ -57,44 +64,56 @@ class Schedule:
         return self.image.cycles
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of small tuples, none in a cycle, would keep it busy for a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def schedule(
     program: Program,
     machine: str | Path | Machine = DEFAULT_MACHINE,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
+    method: str = METHODS[0],
 ) -> Schedule:
     """Fixes the operator and the cycle of every operation. The same input gives the same image.
 
     The program is taken as it is, so the hardware gives the bits that any engine gives for it.
-    `progress` is called with the work done and the work in all.
+    `progress` is called with the work done and the work in all. `method` is one of `METHODS`.
     """
-    from voltloom.sched.search import search  # Numba is slow to import
-
+    if method not in METHODS:
+        raise InputError(f"no scheduler is named {method!r}; there are {' and '.join(METHODS)}")
     machine = load_machine(machine)
     graph, fabric = task_graph(program), Fabric(machine)
     refuse_hopeless(graph, machine)
-    tables, bounds = place_tables(program, machine), Bounds(graph, machine.target)
-    sites = [fabric.number(table.memory) for table in tables]
+    place_tables(program, machine)
+    problem = Problem(fabric, graph, Bounds(graph, machine.target))
+
+    from voltloom.sched import published, search  # Numba is slow to import
+
+    placements = published.search if method == "published" else search.search
     refusals = []
-    for placement in search(fabric, graph, bounds, sites, progress):
+    for placement in placements(problem, progress or (lambda done, total: None)):
         try:
-            layout = Layout(fabric, graph, tables, placement)
+            layout = Layout(fabric, graph, placement)
             image = encode(fabric, graph, placement, layout)
         except TooLargeError as refusal:
             refusals.append(refusal)
         else:
             check(graph.program, image)
-            return _described(fabric, graph, bounds, placement, layout, image)
+            return _described(problem, placement, layout, image)
     raise min(refusals, key=lambda refusal: refusal.need / refusal.capacity)
 
 
-def _described(
-    fabric: Fabric,
-    graph: TaskGraph,
-    bounds: Bounds,
-    placement: Placement,
-    layout: Layout,
-    image: Image,
-) -> Schedule:
+def _described(problem: Problem, placement: Placement, layout: Layout, image: Image) -> Schedule:
+    fabric, graph, bounds = problem
     placed = zip(graph.tasks, placement.issues[["site", "cycle"]].tolist(), strict=True)
     busy = zip(fabric.resources, placement.busy_cycles.tolist(), strict=True)
     programs = {name: len(image.contents[name]) for name, s in image.stores.items() if s.controller}

@@ -1,65 +1,88 @@
 """Scheduling a graph several times over, in different ways, within a budget of work."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from voltloom.program.errors import InputError
-from voltloom.sched.bounds import Bounds
-from voltloom.sched.fabric import Fabric
-from voltloom.sched.homes import partition
-from voltloom.sched.kernel.board import Board, Prices, blank_board
-from voltloom.sched.kernel.booking import DONE, NO_ROOM, place
+from voltloom.sched.attempt import Attempt
+from voltloom.sched.homes import find_homes
+from voltloom.sched.kernel.board import Prices
 from voltloom.sched.ordering import bundles, by_urgency, depth_first, first_users, with_keeps
 from voltloom.sched.placement import Placement
-from voltloom.sched.tasks import Integers, TaskGraph
+from voltloom.sched.problem import Problem, Progress
+from voltloom.sched.tasks import Integers
+from voltloom.sched.tolls import crowding, filling
+
+_BUDGET = 1_000_000
+"""Tasks placed, times the operators of a unit. It is about two seconds, but never a time."""
+_CLOSE_ENOUGH = 1.03
+_SMALLEST_BATCH = 256
+_MOST_BATCHES = 128
 
 
-def search(
-    fabric: Fabric,
-    graph: TaskGraph,
-    bounds: Bounds,
-    tables: Sequence[int],
-    progress: Callable[[int, int], None] | None,
-) -> Iterator[Placement]:
-    """Placements, the shortest first."""
-    ranks, found = depth_first(graph, bounds), []
-    homes = partition(graph, bounds, len(fabric.machine.named_units), 0)
-    roots = bundles(graph, bounds.heights, 20)
-    for attempt, band in enumerate((8, 32)):
-        if progress is not None:
-            progress(attempt, 2)
-        order = by_urgency(bounds.heights, ranks, roots, band)
-        found.append(_attempt(fabric, graph, bounds, tables, order, homes, Prices()))
-    return iter(sorted(found, key=lambda each: each.cycles))
+class Strategy(NamedTuple):
+    band: int = 16  # heights within so many cycles are taken as equal
+    reach: int = 20  # the height of a bundle of tasks that are placed in a row
+    balance: float = 40  # of the units' loads, against crossings
+    crowding: int = 64  # the toll of a port that is always busy
+    gap: int = 24  # the price of a pause in a program, on a machine that is nearly idle
+    prices: Prices = Prices()
 
 
-def _attempt(
-    fabric: Fabric,
-    graph: TaskGraph,
-    bounds: Bounds,
-    tables: Sequence[int],
-    order: Integers,
-    homes: Integers,
-    prices: Prices,
-) -> Placement:
-    cycles, outcome = bounds.cycles, NO_ROOM
-    while outcome == NO_ROOM:
-        cycles *= 4
-        board = blank_board(fabric, graph, tables, cycles)
-        board.values["height"][: len(order)] = bounds.heights
-        board.values["user"], board.values["home"] = first_users(graph, order), homes
-        board.prices[0], board.totals["aim"] = (*prices, fabric.machine.bank_words), bounds.cycles
-        outcome = place(board, with_keeps(graph, order))
-    if outcome != DONE:
-        raise InputError(
-            f"no {graph.tasks[outcome].kind} operator of machine {fabric.machine.name} can be "
-            "given two operands at once; connect its inputs to more banks or channels"
+STRATEGIES = (Strategy(), Strategy(band=8), Strategy(band=32))
+THRIFTY = Strategy(band=64, gap=96, prices=Prices(cycle=4, own=1, urgent=4, word=64))
+"""For when nothing else fits the memories."""
+
+
+def search(problem: Problem, progress: Progress) -> Iterator[Placement]:
+    """Placements, the shortest first, and at last one that spends cycles to save memory."""
+    planner, found = Planner(problem), []
+    widest = max(len(unit.operators) for unit in problem.fabric.machine.units)
+    affordable = max(_BUDGET // (widest * len(problem.graph.tasks) + 1), 1)
+    strategies = STRATEGIES[:affordable]
+    for seed, strategy in enumerate(strategies):
+
+        def advance(percent: int, done: int = 100 * seed) -> None:
+            progress(done + percent, 100 * len(strategies))
+
+        found.append(planner.attempt(strategy, seed, advance))
+        if found[-1].cycles <= _CLOSE_ENOUGH * problem.bounds.cycles:
+            break
+    yield from sorted(found, key=lambda placement: placement.cycles)
+    yield planner.attempt(THRIFTY, 0, lambda percent: progress(percent, 100))
+
+
+class Planner:
+    """Makes attempts at a problem, and keeps what they have in common."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._ranks = depth_first(problem.graph, problem.bounds)
+        self._bundles = cache(partial(bundles, problem.graph, problem.bounds.heights))
+
+    def attempt(self, strategy: Strategy, seed: int, advance: Callable[[int], None]) -> Placement:
+        fabric, graph, bounds = self._problem
+        homes = find_homes(self._problem, 2 * seed + 1, strategy.balance)  # METIS takes 0 for 1
+        order = by_urgency(
+            bounds.heights, self._ranks, self._bundles(strategy.reach), strategy.band
         )
-    return _placement(board, len(order))
+        idle = 1 - len(order) / (fabric.operators.sum() * bounds.cycles)
+        prices = strategy.prices._replace(gap=round(strategy.gap * idle * idle))
+        attempt = Attempt(self._problem, homes.tables, prices)
+        attempt.board.values["home"] = homes.units
+        attempt.board.values["user"] = first_users(graph, order)
+        batches = _batches(with_keeps(graph, order))
+        for done, batch in enumerate(batches, 1):
+            attempt.place(batch)
+            board, percent = attempt.board, 100 * done // len(batches)
+            if len(cycles := board.values["cycle"][batch[batch >= 0]]):
+                tolls = crowding(fabric, board, int(np.median(cycles)), strategy.crowding)
+                board.tolls[:] = tolls + filling(fabric, board, percent)
+            advance(percent)
+        return attempt.placement()
 
 
-def _placement(board: Board, tasks: int) -> Placement:
-    busy = np.bitwise_count(board.busy.view(np.uint64)).sum(axis=1, dtype=np.int64)
-    copies = board.copies[: board.totals["copies"][0]].copy()
-    return Placement(int(board.totals["end"][0]), board.values[:tasks], copies, board.keeps, busy)
+def _batches(entries: Integers) -> list[Integers]:
+    return np.array_split(entries, min(len(entries) // _SMALLEST_BATCH + 1, _MOST_BATCHES))

@@ -78,6 +78,11 @@ class TaskGraph:
         return np.array([KINDS.index(task.kind) for task in self.tasks], np.int64)
 
     @cached_property
+    def memories(self) -> Integers:
+        """The memory that each task reads or writes, if any."""
+        return np.array([NONE if t.memory is None else t.memory for t in self.tasks], np.int64)
+
+    @cached_property
     def operands(self) -> Integers:
         """Two columns; the second is `NONE` for a task with one operand."""
         return np.array([(*t.operands, NONE)[:2] for t in self.tasks], np.int64).reshape(-1, 2)

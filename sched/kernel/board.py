@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voltloom.sched.fabric import Fabric, Records, record
+from voltloom.sched.fabric import Records, record
+from voltloom.sched.image import Symbol
 from voltloom.sched.kernel.cycles import WINDOW
 from voltloom.sched.machine import DRAIN_CYCLES
+from voltloom.sched.problem import Problem
 from voltloom.sched.tasks import KINDS, NONE, Integers, TaskGraph
 
 NEVER = 1 << 40
@@ -47,8 +49,9 @@ is already booked."""
 NEED = record("cost cycles")
 OPTION = record("cost cycles place port")
 CHOICE = record("score site cycle swapped place_a place_b port_a port_b")
-TOTALS = record("end aim copies reads nearby banks")
-"""`end` is the step's length so far, and `aim` the least that it can still come to."""
+TOTALS = record("end aim copies reads nearby banks words")
+"""`end` is the step's length so far, and `aim` the least that it can still come to. A bank has
+`words`. `nearby` counts the places in play, and `banks` those that are banks."""
 
 
 class Prices(NamedTuple):
@@ -61,12 +64,14 @@ class Prices(NamedTuple):
     store: int = 16
     load: int = 16
     stray: int = 64  # an issue outside the task's home
-    gap: int = 0  # an issue next to no other, which costs a word in each of its programs
+    detour: int = 48  # a state's new value that is made out of reach of its bank
+    remote: int = 16  # a bank for a state that few operators could renew it in
+    gap: int = 4  # an issue next to no other, which costs a word in each of its programs
     word: int = 16  # one more in a bank that is half full
     patience: int = 8  # not a price: how many cycles before its user can issue a result may come
     wear: int = 8  # not a price: how many tasks pass over a stretch before the rest skip it
-    slack: int = 10
-    far: int = 10000
+    slack: int = 10  # not a price: a path within so many cycles of the longest is urgent
+    anywhere: int = 0  # not a price: whether a task looks beyond the units that concern it
 
 
 class Board(NamedTuple):
@@ -76,6 +81,8 @@ class Board(NamedTuple):
     links: Records
     inlets: Records
     busy: Integers
+    tolls: Integers  # what each resource costs beyond the prices, because it is scarce
+    remoteness: Integers  # by kind and bank: the operators of its unit that cannot store to it
     spare: Integers  # each bank's words that are still free, from `bank_words`
     values: Records
     copies: Records
@@ -85,7 +92,7 @@ class Board(NamedTuple):
     worn: Integers
     totals: Records
     near: Integers  # whether each unit is in play
-    nearby: Integers  # the places of those units
+    nearby: Integers  # their banks, and then their operators
     floors: Integers  # for each operator, the first cycle that has not failed
     routes: Records
     offers: Records
@@ -96,25 +103,30 @@ class Board(NamedTuple):
     prices: Records
 
 
-def blank_board(fabric: Fabric, graph: TaskGraph, tables: Sequence[int], cycles: int) -> Board:
-    """A board with room for a step of so many cycles. `tables` has each memory's operator."""
+def blank_board(problem: Problem, tables: Sequence[Symbol], prices: Prices) -> Board:
+    fabric, graph, bounds = problem
+    cycles = (2 * bounds.cycles + 2 * MARGIN) // WINDOW * WINDOW
     places, units = len(fabric.places), len(fabric.machine.named_units)
     values, keeps = _values(graph), np.full(len(graph.results), NONE, KEEP)
     keeps["value"], keeps["old"] = graph.results, graph.olds
     totals = np.zeros(1, TOTALS)
-    totals["end"] = DRAIN_CYCLES
+    totals["end"], totals["words"] = DRAIN_CYCLES, fabric.machine.bank_words
+    totals["aim"], values["height"][: len(graph.tasks)] = bounds.cycles, bounds.heights
+    sites = [(fabric.number(table.memory), NONE) for table in tables]
     return Board(
         fabric.places,
         fabric.links,
         fabric.inlets,
-        busy=np.zeros((len(fabric.resources), (cycles + 2 * MARGIN) // WINDOW), np.int64),
+        busy=np.zeros((len(fabric.resources), cycles // WINDOW), np.int64),
+        tolls=np.zeros(len(fabric.resources), np.int64),
+        remoteness=fabric.remoteness,
         spare=np.full(fabric.banks, fabric.machine.bank_words),
         values=values,
-        copies=np.empty(4 * (graph.values + cycles) + MARGIN, COPY),
+        copies=np.empty(3 * graph.values + 2 * MARGIN, COPY),
         reads=np.empty(2 * len(graph.tasks), READ),
         keeps=keeps,
-        tables=np.array([(site, NONE) for site in tables], record("site accessed")),
-        worn=np.zeros((len(KINDS), units, (cycles + 2 * MARGIN) // SPAN), np.int64),
+        tables=np.array(sites, record("site accessed")),
+        worn=np.zeros((len(KINDS), units, cycles // SPAN), np.int64),
         totals=totals,
         near=np.zeros(units, np.int64),
         nearby=np.zeros(places, np.int64),
@@ -125,8 +137,17 @@ def blank_board(fabric: Fabric, graph: TaskGraph, tables: Sequence[int], cycles:
         options=np.zeros((2, 3 * fabric.inlets.shape[2]), OPTION),
         choice=np.zeros(1, CHOICE),
         latencies=np.array([fabric.machine.latency_of(kind) for kind in KINDS]),
-        prices=np.zeros(1, record(" ".join(Prices._fields) + " words")),
+        prices=np.array([prices], record(" ".join(Prices._fields))),
     )
+
+
+def enlarged(board: Board) -> Board:
+    """The same board, with room for twice the cycles and the copies."""
+    busy, worn, copies = (
+        np.concatenate([each, np.zeros_like(each)], axis=-1)
+        for each in (board.busy, board.worn, board.copies)
+    )
+    return board._replace(busy=busy, worn=worn, copies=copies)
 
 
 def _values(graph: TaskGraph) -> Records:
@@ -135,12 +156,9 @@ def _values(graph: TaskGraph) -> Records:
     tasks["kind"], (tasks["a"], tasks["b"]) = graph.kinds, graph.operands.T
     tasks["commutes"] = [task.commutes for task in graph.tasks]
     tasks["writes"] = [task.writes for task in graph.tasks]
-    tasks["memory"] = [NONE if task.memory is None else task.memory for task in graph.tasks]
-    values["constant"], values["unserved"], values["release"] = (
-        graph.constants,
-        graph.user_counts,
-        0,
-    )
+    tasks["memory"] = graph.memories
+    values["constant"], values["unserved"] = graph.constants, graph.user_counts
+    values["release"] = 0
     read = graph.olds != NONE
     old, new = graph.olds[read], np.array(graph.results, np.int64)[read]
     values["renews"][old], values["renews"][new] = new, old

@@ -22,11 +22,10 @@ from voltloom.sched.kernel.moves import (
     undo_copies,
 )
 from voltloom.sched.kernel.reference import by_reference
-from voltloom.sched.kernel.routing import bring, fetch, shared_copy, survey
+from voltloom.sched.kernel.routing import bring, fetch, load_price, shared_copy, survey
 from voltloom.sched.machine import DRAIN_CYCLES, OVERWRITE_LEAD
 from voltloom.sched.tasks import NONE, Integers
 
-DONE, NO_ROOM = -1, -2
 _FEW_UNITS = 2
 _TRIES = 24
 
@@ -37,14 +36,14 @@ def _gather(board: Board, number: int, everywhere: bool) -> None:
     values, places, near, totals = board.values, board.places, board.near, board.totals[0]
     task = values[number]
     for unit in range(len(near)):
-        near[unit] = everywhere or len(near) <= _FEW_UNITS
+        near[unit] = everywhere or board.prices[0].anywhere or len(near) <= _FEW_UNITS
     for other in (number, task.a, task.b, task.user, task.renews):
         if other != NONE and not values[other].constant:
             value = values[other]
             near[value.home if value.site == NONE else places[value.site].unit] = 1
     totals.nearby = totals.banks = 0
     for place in range(len(places)):
-        if places[place].unit == NONE or near[places[place].unit]:
+        if places[place].unit != NONE and near[places[place].unit]:
             board.nearby[totals.nearby], board.floors[place] = place, 0
             totals.nearby += 1
             totals.banks += not places[place].length
@@ -122,8 +121,8 @@ def _issue(board: Board, number: int) -> bool:
     values, totals = board.values, board.totals[0]
     task = values[number]
     other = task.a if task.b == NONE else task.b
-    soonest = max(born(values, board.places, task.a), born(values, board.places, other))
-    soonest = max(soonest, task.release, due(board, number, board.latencies))
+    soonest = max(born(board, task.a), born(board, other))
+    soonest = max(soonest, task.release, due(board, number))
     if task.writes:
         soonest = max(soonest, board.tables[task.memory].accessed + 1)
     held_a, held_b = release(board, task.a), release(board, other)
@@ -156,16 +155,17 @@ def _plan_keep(board: Board, state: int, home: int, allowed: int) -> bool:
     for bank in board.nearby[: totals.banks]:
         if home != NONE and bank != home:
             continue
-        base = prices.words - board.spare[bank] >> 6
+        base = totals.words - board.spare[bank] >> 6
         for over in range(board.places[bank].first_link, board.places[bank].stop_link):
             store = board.links[over]
             channel, index = board.places[store.channel], board.values[keep.value].copy
+            toll = base + board.tolls[store.mover]
             while index != NONE:
                 copy = board.copies[index]
                 if copy.place == store.channel:
                     stop = copy.ready + channel.length
                     cycle = next_store(board.busy, store, max(copy.ready, allowed), stop)
-                    score = base + prices.cycle * max(cycle + DRAIN_CYCLES - totals.aim, 0)
+                    score = toll + prices.cycle * max(cycle + DRAIN_CYCLES - totals.aim, 0)
                     if cycle != NEVER and score < choice.score:
                         choice.score, choice.port_a = score, NONE
                         keep.link, keep.cycle, keep.source = over, cycle, index
@@ -173,14 +173,14 @@ def _plan_keep(board: Board, state: int, home: int, allowed: int) -> bool:
             for inward in range(channel.first_link, channel.stop_link):
                 load = board.links[inward]
                 route = routes[load.bank]
-                cost = base + route.cost + prices.read + prices.load
+                cost = toll + route.cost + load_price(board, load)
                 if load.loads and route.key != NEVER and cost < choice.score:
                     start = max(route.ready, allowed - 1)
                     cycle = next_relay(board.busy, load, store, channel.length, start)[1]
                     score = cost + prices.cycle * max(cycle + DRAIN_CYCLES - totals.aim, 0)
                     if score < choice.score:
                         choice.score, choice.port_a, keep.link = score, inward, over
-    return choice.score != NEVER
+    return bool(choice.score != NEVER)
 
 
 @compiled
@@ -193,7 +193,7 @@ def _keep(board: Board, state: int) -> None:
         home, allowed = word.place, word.last_read - OVERWRITE_LEAD
     if board.values[keep.value].unserved == 1:
         release(board, keep.value)
-    wanted = max(allowed, born(board.values, board.places, keep.value))
+    wanted = max(allowed, born(board, keep.value))
     for reach in range(2):
         _gather(board, keep.value, reach > 0)
         survey(board, 0, keep.value, wanted)
@@ -215,22 +215,25 @@ def _keep(board: Board, state: int) -> None:
 
 
 @compiled
-def _place(board: Board, order: Integers) -> int:
+def _has_room(board: Board) -> bool:
     totals, cycles = board.totals[0], board.busy.shape[1] * WINDOW
-    for number in order:
-        if totals.end + MARGIN > cycles or totals.copies + MARGIN > len(board.copies):
-            return NO_ROOM
-        if number < 0:
-            _keep(board, ~number)
-        elif not _issue(board, number):
-            return number
-    return DONE
+    return bool(totals.end + MARGIN <= cycles and totals.copies + MARGIN <= len(board.copies))
+
+
+@compiled
+def _place(board: Board, entries: Integers) -> tuple[int, bool]:
+    for done in range(len(entries)):
+        if not _has_room(board):
+            return done, False
+        if entries[done] < 0:
+            _keep(board, ~entries[done])
+        elif not _issue(board, entries[done]):
+            return done, True
+    return len(entries), False
 
 
 @entry
-def place(board: Board, order: Integers) -> int:
-    """Schedules tasks, and for each negative entry the state that is its complement.
-
-    Returns `DONE`, `NO_ROOM` if the board is too small, or a task that no operator can take.
-    """
-    return _place(by_reference(board), order)
+def place(board: Board, entries: Integers) -> tuple[int, bool]:
+    """Places entries until the board is full. Returns how many, and whether it stopped instead
+    at a task that no operator can take."""
+    return _place(by_reference(board), entries)  # type: ignore[call-arg]

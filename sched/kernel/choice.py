@@ -1,5 +1,6 @@
 """Choosing a task's operator and cycle, with an eye on the task that will use its result."""
 
+from voltloom.sched.fabric import Records
 from voltloom.sched.kernel.board import NEVER, SPAN, TIERS, Board
 from voltloom.sched.kernel.cycles import WINDOW, Window, booked, first, lasting, starting
 from voltloom.sched.kernel.jit import compiled
@@ -14,35 +15,39 @@ _GENERATIONS = 4
 
 
 @compiled
-def born(values, places, number: int) -> int:
+def born(board: Board, number: int) -> int:
     """The cycle in which a result enters its channel; 0 for a leaf, or a task not yet placed."""
-    if number == NONE or values[number].site == NONE:
+    if number == NONE or board.values[number].site == NONE:
         return 0
-    return values[number].cycle + places[values[number].site].latency
+    value = board.values[number]
+    return int(value.cycle + board.places[value.site].latency)
 
 
 @compiled
-def due(board: Board, number: int, latencies) -> int:
+def due(board: Board, number: int) -> int:
     """The first issue from which a result would not wait for the values that it will meet."""
     values, cycle, path = board.values, 0, 0
     for _ in range(_GENERATIONS):
         value = values[number]
         if value.unserved != 1 or value.user == NONE:
             break
-        path += latencies[value.kind]
+        path += board.latencies[value.kind]
         number = value.user
         user = values[number]
-        met = max(born(values, board.places, user.a), born(values, board.places, user.b))
+        met = max(born(board, user.a), born(board, user.b))
         cycle = max(cycle, met - path - board.prices[0].patience)
     return cycle
 
 
 @compiled
 def list_options(
-    board: Board, slot: int, site: int, side: int, start: int, free: Window, row
+    board: Board, slot: int, site: int, side: int, start: int, free: Window, row: Records
 ) -> int:
-    """Fills `row` with the ways in which one input of an operator could read a slot's value."""
-    count, prices = 0, board.prices[0]
+    """Fills `row` with the ways in which one input of an operator could read a slot's value.
+
+    A load is left out where two ports already serve without one, whatever the other input takes.
+    """
+    count, once, twice, prices = 0, 0, 0, board.prices[0]
     for inlet in board.inlets[site, side]:
         if inlet.place == NONE:
             break
@@ -51,10 +56,15 @@ def list_options(
             continue
         idle = free & ~booked(board.busy, inlet.port, start)
         in_bank = inlet.place < len(board.spare)
-        cost = board.routes[slot, inlet.place].cost + prices.read if in_bank else 0
+        cost = 0
+        if in_bank:
+            cost = board.routes[slot, inlet.place].cost + prices.read + board.tolls[inlet.port]
+        if cost < 2 * prices.read + prices.load:
+            twice |= once & offer.held & idle
+            once |= offer.held & idle
         shared = offer.shared & free if offer.shared_port == inlet.port else 0
-        ways = ((0, shared), (cost, offer.held & idle), (offer.staged_cost, offer.staged & idle))
-        for price, cycles in ways:
+        staged = offer.staged & idle & ~twice
+        for price, cycles in ((0, shared), (cost, offer.held & idle), (offer.staged_cost, staged)):
             if cycles:
                 option = row[count]
                 option.cost, option.cycles = price, cycles
@@ -88,7 +98,7 @@ def _offer_anywhere(board: Board, kind: int) -> None:
 
 
 @compiled
-def _note_need(needs, prices, cost: int, cycles: Window) -> None:
+def _note_need(needs: Records, prices: Records, cost: int, cycles: Window) -> None:
     need = needs[min(2 * cost // (prices.read + prices.store), TIERS - 1)]
     if cycles:
         need.cost = min(cost, need.cost) if need.cycles else cost
@@ -115,7 +125,7 @@ def list_needs(board: Board, number: int, partner: int, start: int) -> None:
         free = issue_cycles(board, site, user_number, start)
         if not free:
             continue
-        stray = prices.stray if board.places[site].unit != user.home else 0
+        price = _site_price(board, user_number, site)
         for side in range(2):
             if not user.commutes and (user.b if side else user.a) != number:
                 continue
@@ -128,7 +138,7 @@ def list_needs(board: Board, number: int, partner: int, start: int) -> None:
                 idle = ~booked(board.busy, inlet.port, start)
                 for option in row[:count]:
                     if option.port != inlet.port:
-                        cost, cycles = option.cost + stray, option.cycles & idle
+                        cost, cycles = option.cost + price, option.cycles & idle
                         _note_need(needs[inlet.place], prices, cost, cycles)
                         if inlet.place < len(board.spare):
                             _note_need(needs[-1], prices, cost, cycles)
@@ -173,7 +183,9 @@ def outlook(board: Board, site: int, cycles: Window, haste: int, store: int) -> 
 @compiled
 def _site_price(board: Board, number: int, site: int) -> int:
     task = board.values[number]
-    price = board.prices[0].stray if board.places[site].unit != task.home else 0
+    price: int = board.tolls[board.places[site].exit]
+    if board.places[site].unit != task.home:
+        price += board.prices[0].stray
     if task.renews != NONE and board.values[task.renews].copy != NONE:
         price += detour(board, site, board.copies[origin(board, task.renews)].place)
     return price
@@ -188,11 +200,12 @@ def _try_site(board: Board, number: int, site: int, start: int, haste: int, ahea
     if not free:
         return
     base = _site_price(board, number, site) + haste * start
-    if base + haste * first(free) >= choice.score:
+    store = prices.store if task.unserved == 1 else 0
+    least = outlook(board, site, free, haste, store)[0] if ahead else haste * first(free)
+    if base + least >= choice.score:
         return
     issues = booked(board.busy, board.places[site].exit, max(start - 1, 0)) << (start == 0)
     beside = issues | issues >> 2 if prices.gap else -1
-    store = prices.store if task.unserved == 1 else 0
     firsts, seconds = board.options[0], board.options[1]
     for swapped in range(1 + task.commutes):
         count_a, count_b = list_options(board, 0, site, swapped, start, free, firsts), 1
@@ -211,7 +224,7 @@ def _try_site(board: Board, number: int, site: int, start: int, haste: int, ahea
                 if task.renews == task.b != NONE and board.routes[1, b.place].copy == PRESET:
                     cost += detour(board, site, b.place)
                 for gap, subset in ((0, cycles & beside), (prices.gap, cycles & ~beside)):
-                    if not subset or cost + gap + haste * first(subset) >= choice.score:
+                    if not subset or cost + gap + max(haste * first(subset), least) >= choice.score:
                         continue
                     score, offset = haste * first(subset), first(subset)
                     if ahead:
@@ -238,7 +251,7 @@ def choose(board: Board, number: int, soonest: int) -> bool:
         user = board.values[task.user]
         partner = user.b if user.a == number else user.a
         partner = NONE if partner == number else partner
-        ahead = born(board.values, board.places, partner) < soonest + latency + SPAN
+        ahead = born(board, partner) < soonest + latency + SPAN
     if ahead and partner != NONE:
         survey(board, PARTNER, partner, soonest + latency)
     worn = board.worn[task.kind, task.home]

@@ -36,12 +36,12 @@ def starting(offset: int) -> Window:
 
 @compiled
 def first(window: Window) -> int:
-    return trailing_zeros(window)  # type: ignore[no-any-return]
+    return trailing_zeros(window)  # type: ignore[call-arg]
 
 
 @compiled
 def last(window: Window) -> int:
-    return WINDOW - 1 - leading_zeros(window)  # type: ignore[no-any-return]
+    return WINDOW - 1 - leading_zeros(window)  # type: ignore[call-arg]
 
 
 @compiled

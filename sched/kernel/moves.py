@@ -66,7 +66,7 @@ def add_copy(board: Board, value: int, place: int, ready: int) -> int:
     board.values[value].copy = number
     if place < len(board.spare):
         board.spare[place] -= 1
-    return number  # type: ignore[no-any-return]
+    return int(number)
 
 
 @compiled
@@ -111,7 +111,7 @@ def origin(board: Board, number: int) -> int:
     index = board.values[number].copy
     while index != NONE and board.copies[index].older != NONE:
         index = board.copies[index].older
-    return index
+    return int(index)
 
 
 @compiled

@@ -4,6 +4,9 @@ Numba would pass every word of every array's description to every call. With a b
 arrays, that doubles the time to compile and slows the calls.
 """
 
+# Numba's extension interface is only partly typed.
+# mypy: disable-error-code="no-untyped-call, override, untyped-decorator"
+
 from typing import Any
 
 from numba import types

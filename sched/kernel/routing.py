@@ -4,6 +4,7 @@ Routes and offers are kept in slots: one for each operand, and one for the value
 result will meet.
 """
 
+from voltloom.sched.fabric import Records
 from voltloom.sched.kernel.board import NEVER, Board
 from voltloom.sched.kernel.cycles import WINDOW, last, lasting, starting
 from voltloom.sched.kernel.jit import compiled
@@ -20,15 +21,30 @@ _SHARED_READS = 8
 
 
 @compiled
-def word_price(prices, spare: int) -> int:
+def word_price(board: Board, bank: int) -> int:
     """Rises slowly until a bank is two thirds full, and then steeply."""
-    used = prices.words - spare
-    return prices.word * (2 * used + 24 * max(3 * used - 2 * prices.words, 0)) // prices.words
+    words: int = board.totals[0].words
+    used = words - board.spare[bank]
+    return int(board.prices[0].word * (2 * used + 24 * max(3 * used - 2 * words, 0)) // words)
 
 
 @compiled
-def _propose(route, prices, wanted: int, cost: int, ready: int, copy: int, load: int, store: int):
-    key = cost + prices.cycle * max(ready - wanted, 0)
+def load_price(board: Board, link: Records) -> int:
+    prices, tolls = board.prices[0], board.tolls
+    return int(prices.read + prices.load + tolls[link.mover] + tolls[link.read] + tolls[link.head])
+
+
+@compiled
+def store_price(board: Board, link: Records) -> int:
+    return int(board.prices[0].store + board.tolls[link.mover] + board.tolls[link.write])
+
+
+@compiled
+def _propose(
+    route: Records, wait: int, cost: int, ready: int, copy: int, load: int, store: int
+) -> None:
+    """Takes a route if it is the best so far. `wait` is the price of its lateness, if positive."""
+    key = cost + max(wait, 0)
     if key < route.key:
         route.key, route.cost, route.ready, route.fresh = key, cost, ready, 1
         route.copy, route.load, route.store = copy, load, store
@@ -45,37 +61,41 @@ def survey(board: Board, slot: int, number: int, wanted: int) -> None:
         copy = board.copies[index]
         place = board.places[copy.place]
         if not place.length:
-            _propose(routes[copy.place], prices, wanted, 0, copy.ready, index, NONE, NONE)
+            wait = prices.cycle * (copy.ready - wanted)
+            _propose(routes[copy.place], wait, 0, copy.ready, index, NONE, NONE)
         for over in range(place.first_link, place.stop_link if place.length else 0):
             link = board.links[over]
             if place.unit == NONE and not board.near[board.places[link.bank].unit]:
                 continue
             cycle = next_store(board.busy, link, copy.ready, copy.ready + place.length)
             if cycle != NEVER:
-                cost = prices.store + word_price(prices, board.spare[link.bank]) // 4
+                cost = store_price(board, link) + word_price(board, link.bank) // 4
                 ready = cycle + STORE_LATENCY
-                _propose(routes[link.bank], prices, wanted, cost, ready, index, NONE, over)
+                wait = prices.cycle * (ready - wanted)
+                _propose(routes[link.bank], wait, cost, ready, index, NONE, over)
         index = copy.older
     if value.constant or value.copy == NONE:
-        _propose_presets(board, slot, number, wanted)
+        _propose_presets(board, slot, number)
     while not value.constant and _relay_fresh(board, slot, wanted):
         pass
 
 
 @compiled
-def _propose_presets(board: Board, slot: int, number: int, wanted: int) -> None:
+def _propose_presets(board: Board, slot: int, number: int) -> None:
     """A constant may have many homes. A state or an input has one, chosen at its first read."""
     value, prices = board.values[number], board.prices[0]
-    for bank in board.nearby[: board.totals[0].nearby]:
-        if bank >= len(board.spare):
-            break
-        cost = word_price(prices, board.spare[bank])
+    for bank in board.nearby[: board.totals[0].banks]:
+        cost = word_price(board, bank)
         if not value.constant and board.places[bank].unit != value.home:
             cost += prices.stray // 2
-        if value.renews != NONE and board.values[value.renews].site != NONE:
-            cost += detour(board, board.values[value.renews].site, bank)
+        if value.renews != NONE:
+            new = board.values[value.renews]
+            if new.site == NONE:
+                cost += prices.remote * board.remoteness[new.kind, bank] // 100
+            else:
+                cost += detour(board, new.site, bank)
         route = board.routes[slot, bank]
-        _propose(route, prices, wanted, cost, 0, PRESET, NONE, NONE)
+        _propose(route, 0, cost, 0, PRESET, NONE, NONE)
         route.fresh = 0
 
 
@@ -85,8 +105,7 @@ def detour(board: Board, site: int, bank: int) -> int:
     for link in board.links[board.places[site].first_link : board.places[site].stop_link]:
         if link.bank == bank:
             return 0
-    prices = board.prices[0]
-    return prices.store + prices.read + prices.load
+    return int(board.prices[0].detour)
 
 
 @compiled
@@ -99,10 +118,11 @@ def _relay_fresh(board: Board, slot: int, wanted: int) -> bool:
             continue
         source.fresh, found = 0, True
         start = max(source.ready, wanted - LOOKBACK)
-        cost = source.cost + prices.read + prices.load + prices.store
-        least = cost + prices.cycle * max(start + 1 + STORE_LATENCY - wanted, 0)
+        wait = prices.cycle * max(start + 1 + STORE_LATENCY - wanted, 0)
         for inward in range(origin.first_link, origin.stop_link):
             load = board.links[inward]
+            loaded = source.cost + load_price(board, load)
+            least = loaded + prices.store + wait
             if not load.loads or routes[load.channel].key <= least:
                 continue
             routes[load.channel].key, channel = least, board.places[load.channel]
@@ -112,14 +132,15 @@ def _relay_fresh(board: Board, slot: int, wanted: int) -> bool:
                 if route.key > least and (board.near[unit] or unit == origin.unit):
                     ready = next_relay(board.busy, load, store, channel.length, start)[1]
                     ready += STORE_LATENCY
-                    _propose(route, prices, wanted, cost, ready, NONE, inward, outward)
+                    cost, late = loaded + store_price(board, store), prices.cycle * (ready - wanted)
+                    _propose(route, late, cost, ready, NONE, inward, outward)
     return found
 
 
 @compiled
 def list_offers(board: Board, slot: int, number: int, start: int) -> None:
     """When, in the window from `start`, each place nearby could serve a surveyed value."""
-    routes, offers, prices = board.routes[slot], board.offers[slot], board.prices[0]
+    routes, offers = board.routes[slot], board.offers[slot]
     for place in board.nearby[: board.totals[0].nearby]:
         offer, channel = offers[place], board.places[place]
         offer.held = offer.staged = offer.shared = 0
@@ -130,7 +151,7 @@ def list_offers(board: Board, slot: int, number: int, start: int) -> None:
             continue
         for link in board.links[channel.first_link : channel.stop_link]:
             route = routes[link.bank]
-            cost = route.cost + prices.read + prices.load
+            cost = route.cost + load_price(board, link)
             if link.loads and route.key != NEVER and cost < offer.staged_cost:
                 # A load can come before the window; the latest that does lasts longest into it.
                 before = max(start - min(channel.length, WINDOW), 0)
@@ -170,7 +191,7 @@ def shared_copy(board: Board, number: int, port: int, cycle: int) -> int:
             break
         read = board.reads[index]
         if read.port == port and read.cycle == cycle:
-            return read.copy
+            return int(read.copy)
         index = read.older
     return NONE
 
@@ -204,7 +225,7 @@ def bring(board: Board, slot: int, number: int, bank: int, wanted: int) -> int:
             return NONE
         route.copy = move(board, source, route.store, cycle)
         route.load = route.store = NONE
-    return routes[bank].copy
+    return int(routes[bank].copy)
 
 
 @compiled
@@ -217,7 +238,7 @@ def fetch(board: Board, slot: int, number: int, place: int, cycle: int, wanted: 
         while index != NONE:
             copy = board.copies[index]
             if copy.place == place and 0 <= cycle - copy.ready < channel.length:
-                return index
+                return int(index)
             index = copy.older
         start, best = max(cycle - min(channel.length, WINDOW), 0), NEVER
         for index in range(channel.first_link, channel.stop_link):

@@ -1,3 +1,9 @@
+import inspect
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from machines import MACHINES, changed, operator
 from random_programs import random_program
@@ -5,7 +11,7 @@ from random_programs import random_program
 from voltloom import Builder, schedule
 from voltloom.program.errors import InputError
 from voltloom.sched.limits import TooLargeError
-from voltloom.sched.machine import DRAIN_CYCLES
+from voltloom.sched.machine import DRAIN_CYCLES, load_machine
 
 
 def chain(length):
@@ -24,16 +30,18 @@ def decays(count):
     return step.build()
 
 
-@pytest.mark.parametrize(("machine", "latencies"), [("tiny", 6 + 7), ("ecp5-85", 5 + 5)])
-def test_a_chain_takes_exactly_its_latencies(machine, latencies):
-    result = schedule(chain(10), machine)
-    assert result.cycles == result.lower_bound_cycles == 10 * latencies + DRAIN_CYCLES
+@pytest.mark.parametrize("machine", ["tiny", "ecp5-85", "frtds"])
+def test_a_chain_takes_exactly_its_latencies(machine):
+    result, latency = schedule(chain(10), machine), load_machine(machine).latency
+    assert result.lower_bound_cycles == 10 * (latency.mul + latency.add) + DRAIN_CYCLES
+    assert result.cycles == result.lower_bound_cycles
 
 
-def test_independent_work_fills_the_operators():
-    result = schedule(decays(400))
-    assert result.lower_bound_cycles == 400 // 4 - 1 + 5 + DRAIN_CYCLES
-    assert result.cycles <= 140  # it also takes every read port of every bank for 100 cycles
+def test_independent_work_fills_the_read_ports():
+    result = schedule(decays(1920), "frtds")
+    assert result.lower_bound_cycles == 1920 // 96 - 1 + 5 + DRAIN_CYCLES
+    read_ports = 16 * 8
+    assert result.cycles <= 1.5 * (2 * 1920 / read_ports + 5 + DRAIN_CYCLES)
 
 
 @pytest.mark.parametrize("machine", MACHINES)
@@ -43,8 +51,33 @@ def test_larger_programs_pass_the_checker_and_respect_the_bound(machine):
     assert result.image.program_bits < result.image.uncompressed_program_bits
 
 
-def test_the_same_program_gives_the_same_image():
-    assert schedule(random_program(1, 200)).image == schedule(random_program(1, 200)).image
+def test_another_process_gives_the_same_image():
+    code = (
+        "from random_programs import random_program; from voltloom import schedule;"
+        "print(schedule(random_program(1, 900)).image)"
+    )
+    other = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=Path(inspect.getfile(random_program)).parent,
+        env=os.environ | {"PYTHONHASHSEED": "12345"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert other.stdout.strip() == str(schedule(random_program(1, 900)).image)
+
+
+def test_progress_counts_up_to_its_total():
+    told = []
+    schedule(random_program(1, 900), progress=lambda *counts: told.append(counts))
+    assert len(told) > 1
+    assert told == sorted(told)
+    assert all(done <= total for done, total in told)
+
+
+def test_an_unknown_method_is_refused():
+    with pytest.raises(InputError, match="no scheduler is named 'best'; there are lookahead and"):
+        schedule(chain(1), "tiny", method="best")
 
 
 def test_a_program_with_no_work_has_a_step():
