@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voltloom.model.forms import Choice, Formula, Mode, Symbol
+from voltloom.model.forms import Choice, Entry, Formula, Mode, Symbol
 from voltloom.model.nodal.elimination import CANCELLED, Elimination, Row, SingularError
 from voltloom.model.nodal.ordering import pivot_order
 from voltloom.model.nodal.sums import Name, add, scaled
@@ -30,6 +30,7 @@ type Doing = Callable[[str, str], AbstractContextManager[None]]
 """`Builder.doing`, or nothing where the values are numbers."""
 
 _SAMPLES = 24
+_TRUNK = 0.25  # of the height of the tree of pivots; above this, few pivots share a level
 
 
 class Equation(NamedTuple):
@@ -77,7 +78,9 @@ class Core:
         numbers = {each.diagonal: number for number, each in enumerate(equations)}
         order = pivot_order([map(numbers.__getitem__, each.elements) for each in equations])
         listed, elimination = list(rows), Elimination(rows)
-        pivots = [elimination.pivot(listed[number]) for number in order]
+        pivots = [elimination.pivot(listed[number]) for number in order.rows]
+        tallest = max(order.heights, default=0)
+        self._on_trunk = [height >= _TRUNK * tallest for height in order.heights]
         self.columns = {pivot.column: number for number, pivot in enumerate(pivots)}
         self.known = [rows[pivot.row].known for pivot in pivots]
         self._matrix = [
@@ -136,11 +139,14 @@ class Core:
                 down = {i: add(rows[i].pop(k)) for i in users[k] if i > k}
                 above.append({j: entry * inverses[k] for j, entry in across.items()})
                 mirrored = {i for i, entry in down.items() if _same(entry, across.get(i))}
+                following = min(down, default=None) if self._on_trunk[k] else None
                 for i, entry in down.items():
                     below[i][k] = entry * inverses[k]
                     for j, other in across.items():
                         swap = j < i and i in mirrored and j in mirrored
                         update = above[k][j] * entry if swap else below[i][k] * other
+                        if i == j == following:  # one product more, but one fewer after the divider
+                            update = entry * other * inverses[k]
                         rows[i].setdefault(j, []).append(update)
                         users[j][i] = None
         return Factors(below, inverses, above)
@@ -184,6 +190,8 @@ class _Sampler:
         if isinstance(coefficient, Slope):
             return np.append(0.0, self._random.normal(size=_SAMPLES - 1))
         mode, _, parameter = coefficient
+        if isinstance(mode, Entry):
+            return np.zeros(_SAMPLES)
         values = np.array(self._values(coefficient))
         if parameter:
             values = values * parameter.law(parameter.initial)

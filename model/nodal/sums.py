@@ -33,7 +33,7 @@ def combine(terms: Iterable[tuple[Entry, Value]]) -> Value:
         elif added:
             parts.append(size * add([*added, *(-value for value in taken)]))
         else:
-            parts.append(-size * add(taken))
+            parts.append(scaled(-size, add(taken)))
     return add(parts)
 
 
