@@ -17,7 +17,7 @@ from voltloom.model.grid.psse.dyr import Dynamics
 from voltloom.model.grid.psse.toggles import toggled
 from voltloom.model.grid.switchgear import BreakerOptions, Event
 from voltloom.model.grid.switchgear.events import Name
-from voltloom.model.grid.switchgear.indicators import Indicators
+from voltloom.model.grid.switchgear.indicators import indications
 from voltloom.model.grid.switchgear.layout import ALL, Layout
 from voltloom.model.grid.terminals import PHASES, Terminals, phases_of, terminals_of
 from voltloom.model.notices import note
@@ -66,16 +66,14 @@ def grid_case(
         relays = protection.protect(
             flow, data, terminals, dynamics, options.cts, options.protection, options.generators
         )
-    beside, gear = layout.components(terminals, options.breakers, relays.trips, relays.closes)
-    flags = {signal: flag for each in gear for signal, flag in each.flags.items()}
+    gear = layout.components(terminals, options.breakers, relays.trips, relays.closes)
     for assumption in data.assumptions:
         note(assumption, grid.place)
 
     probes = {**dict(_network_probes(flow.grid, terminals)), **unit_probes, **meter_probes}
-    probes |= {**relays.probes, **{signal: _Signal(signal) for signal in flags}}
-    indicators = Indicators("switchgear", flags)
+    probes |= {**relays.probes, **indications(gear)}
     return Case(
-        Circuit(network, units, meters, relays.components, beside, gear, indicators),
+        Circuit(network, units, meters, relays.components, gear),
         step_s=STEP_S,
         stop_s=STOP_S,
         fixed_step=True,
@@ -103,14 +101,6 @@ def _toggle_events(grid: Grid, dynamics: Dynamics) -> Iterator[Event]:
         name, at = toggled(toggle, grid, dynamics), toggle.time_s
         yield Event(at=at, close=name) if name in opened else Event(at=at, open=name)
         opened ^= {name}
-
-
-@dataclass(frozen=True)
-class _Signal:
-    name: str
-
-    def __call__(self, now: Context) -> Value:
-        return now.signal(self.name)
 
 
 @dataclass(frozen=True)

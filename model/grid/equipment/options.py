@@ -1,44 +1,23 @@
 """What a study may say of lines, transformers and loads, beyond their files."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from voltloom.model.grid.equipment.vector_groups import parse_group
-from voltloom.program.errors import InputError, suggestion
+from voltloom.model.grid.options import Options
 from voltloom.program.tables import Table
 
-DEFAULT = "default"
 MOST_SECTIONS = 100
 
 _Positive = Annotated[float, Field(gt=0, strict=True)]
 _NotNegative = Annotated[float, Field(ge=0, strict=True)]
 
 
-class _Options(Table):
-    """A named table takes from `default` what it leaves out, but never a rival of its own keys."""
-
-    rivals: ClassVar[tuple[set[str], ...]] = ()
-
-    @model_validator(mode="after")
-    def _no_rivals(self) -> Self:
-        for keys in self.rivals:
-            if keys <= self.model_fields_set:
-                raise ValueError(f"give {' or '.join(sorted(keys))}, not both")
-        return self
-
-    def over(self, default: Self) -> Self:
-        own = self.model_fields_set
-        overruled = own.union(*(keys for keys in self.rivals if keys & own))
-        inherited = {key: getattr(default, key) for key in default.model_fields_set - overruled}
-        return self.model_copy(update=inherited)
-
-
-class LineOptions(_Options):
+class LineOptions(Options):
     """`[lines.branch6_13]`. Zero-sequence values are per unit, or ratios to the file's."""
 
-    rivals = ({"r0", "r0_r1"}, {"x0", "x0_x1"}, {"b0", "b0_b1"})
+    together = ({"r0", "r0_r1"}, {"x0", "x0_x1"}, {"b0", "b0_b1"})
 
     model: Literal["pi", "travelling-wave"] = "pi"
     sections: Annotated[int, Field(ge=1, le=MOST_SECTIONS, strict=True)] = 1
@@ -49,9 +28,16 @@ class LineOptions(_Options):
     x0_x1: _Positive = 3.0
     b0_b1: _NotNegative = 0.6
 
+    @model_validator(mode="after")
+    def _no_rivals(self) -> Self:
+        for keys in self.together:
+            if keys <= self.model_fields_set:
+                raise ValueError(f"give {' or '.join(sorted(keys))}, not both")
+        return self
+
     @property
     def states_zero_sequence(self) -> bool:
-        return all(keys & self.model_fields_set for keys in self.rivals)
+        return all(keys & self.model_fields_set for keys in self.together)
 
 
 def _group(text: str) -> str:
@@ -67,7 +53,7 @@ class Neutrals(Table):
     third: _NotNegative = 0.0
 
 
-class TransformerOptions(_Options):
+class TransformerOptions(Options):
     """`[transformers.branch4_7]`. A vector group names windings from the highest voltage down.
 
     A lone number of neutral ohms serves every earthed star. `knee` is a flux in per unit.
@@ -91,7 +77,7 @@ class TransformerOptions(_Options):
         return complex(resistance, reactance)
 
 
-class LoadOptions(_Options):
+class LoadOptions(Options):
     """`[loads.load7]`. `model` is what stays constant, down to `low_voltage` per unit.
 
     With `live`, the parameter `load7.power` scales the load while running. It starts at 1.
@@ -101,14 +87,3 @@ class LoadOptions(_Options):
     low_voltage: Annotated[float, Field(ge=0.5, le=1, strict=True)] = 0.7
     earthing: Literal["solid", "none"] = "solid"
     live: Annotated[bool, Field(strict=True)] = False
-
-
-def options_by_name[O: _Options](
-    tables: Mapping[str, O], names: Sequence[str], kind: str, usual: O
-) -> dict[str, O]:
-    """The options of each of these, which are all of their kind that the grid has."""
-    given = {name.lower(): table for name, table in tables.items()}
-    for name in sorted(given.keys() - {DEFAULT, *names}):
-        raise InputError(f"{kind}s: no {kind} in service is named {name}{suggestion(name, names)}")
-    default = given.get(DEFAULT, usual)
-    return {name: given[name].over(default) if name in given else default for name in names}

@@ -22,11 +22,11 @@ from voltloom.model.grid.equipment.options import (
     LoadOptions,
     Neutrals,
     TransformerOptions,
-    options_by_name,
 )
 from voltloom.model.grid.equipment.transformers import excess_resistance, loop_impedances
 from voltloom.model.grid.equipment.vector_groups import HOUR_DEGREES, bus_lags, parse_group
 from voltloom.model.grid.grid import Branch, Grid, ThreeWinding
+from voltloom.model.grid.options import options_by_name
 from voltloom.model.grid.terminals import ENDS
 from voltloom.program.errors import InputError
 
@@ -224,7 +224,7 @@ def _briefly(names: Sequence[str]) -> str:
 
 def _ratios(options: LineOptions) -> str:
     """Those that the study leaves to their defaults."""
-    keys = [sorted(pair)[1] for pair in options.rivals if not pair & options.model_fields_set]
+    keys = [sorted(pair)[1] for pair in options.together if not pair & options.model_fields_set]
     return ", ".join(f"{key} = {getattr(options, key):g}" for key in keys)
 
 

@@ -1,21 +1,17 @@
 """What a study may say of generators, beyond their files."""
 
-from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from voltloom.program.errors import InputError, suggestion
-from voltloom.program.tables import Table
-
-DEFAULT = "default"
+from voltloom.model.grid.options import Options
 
 _Positive = Annotated[float, Field(gt=0, strict=True)]
 _NotNegative = Annotated[float, Field(ge=0, strict=True)]
 _NEUTRAL = {"earthing", "neutral_resistance", "neutral_reactance"}
 
 
-class GeneratorOptions(Table):
+class GeneratorOptions(Options):
     """`[generators.gen2]`, or `[generators.default]` for every unit.
 
     The neutral's impedance is in ohms, and giving it chooses that kind of `earthing`. The rest is
@@ -23,6 +19,8 @@ class GeneratorOptions(Table):
     the others have theirs in their dynamic data. Without `speed_effects` a machine's voltage does
     not rise with its speed, and power is taken for torque, as in some phasor programs.
     """
+
+    together = (_NEUTRAL,)
 
     earthing: Literal["solid", "impedance", "none"] | None = None
     neutral_resistance: _NotNegative = 0.0
@@ -51,19 +49,3 @@ class GeneratorOptions(Table):
         if self.earthing in ("solid", "none") and has_impedance:
             raise ValueError(f'earthing = "{self.earthing}" cannot have a neutral impedance')
         return self
-
-    def over(self, default: GeneratorOptions) -> GeneratorOptions:
-        """These options, and the default's for what they leave out. Earthing goes as a whole."""
-        overruled = _NEUTRAL if self.states_earthing else set()
-        inherited = default.model_dump(exclude_unset=True, exclude=overruled)
-        return GeneratorOptions(**inherited | self.model_dump(exclude_unset=True))
-
-
-def options_by_unit(
-    given: Mapping[str, GeneratorOptions], names: Sequence[str]
-) -> dict[str, GeneratorOptions]:
-    """The options of each of these units."""
-    for name in sorted(given.keys() - {DEFAULT, *names}):
-        raise InputError(f"generators: there is no generator named {name}{suggestion(name, names)}")
-    default = given.get(DEFAULT, GeneratorOptions())
-    return {name: given[name].over(default) if name in given else default for name in names}

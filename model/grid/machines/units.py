@@ -11,10 +11,11 @@ from voltloom.model.grid.grid import Generator, Grid
 from voltloom.model.grid.machines import exciters, governors, stabilisers
 from voltloom.model.grid.machines.machine import SynchronousMachine
 from voltloom.model.grid.machines.model import Model
-from voltloom.model.grid.machines.options import GeneratorOptions, options_by_unit
+from voltloom.model.grid.machines.options import GeneratorOptions
 from voltloom.model.grid.machines.plant import Exciter, Governor, Stabiliser
 from voltloom.model.grid.machines.rotors import Gencls, Genrou, Gensal, Rotor, WoundRotor
 from voltloom.model.grid.machines.stator import FixedSource, Stator
+from voltloom.model.grid.options import options_by_name
 from voltloom.model.grid.powerflow import PowerFlow
 from voltloom.model.grid.psse.dyr import DynamicRecord, Dynamics
 from voltloom.model.grid.terminals import Terminal, Terminals
@@ -153,7 +154,8 @@ def _units(
 ) -> list[_Unit]:
     grid = flow.grid
     given = {name.lower(): table for name, table in (options or {}).items()}
-    chosen = options_by_unit(given, [unit.name for unit in grid.generators])
+    names = [unit.name for unit in grid.generators]
+    chosen = options_by_name(given, names, "generator", GeneratorOptions())
     units = {
         unit.key: _Unit(unit, flow.generation[unit.name], chosen[unit.name])
         for unit in grid.generators

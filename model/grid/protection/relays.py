@@ -78,16 +78,21 @@ class Relays(Component):
     def _run(self, now: Scope) -> None:
         clock = SampleClock(now.step, "relays.clock", self.frequency_hz)
         wiring = Wiring(now, clock, self.sensors, self._buses, self.switches)
-        zone_trips = {kind: zones.run(wiring) for kind, zones in self._zones.items()}
+        zone_trips = {}
+        for kind, zones in self._zones.items():
+            with now.step.within(kind):
+                zone_trips[kind] = zones.run(wiring)
         bus_trips = zone_trips.pop(BUS)
-        trips = self._backups(wiring, bus_trips)
+        with now.step.within("backup"):
+            trips = self._backups(wiring, bus_trips)
         for kind, tripped in zone_trips.items():
             for k, zone in enumerate(self._zones[kind].zones):
                 for name in (member.sensor for member in zone.members if member.sensor in trips):
                     trips[name] = maximum(trips[name], tripped.of(k))
         commands = {trip_signal(name): value for name, value in trips.items()}
         if self.settings.distances:
-            commands |= self._lines(wiring, bus_trips)
+            with now.step.within("line"):
+                commands |= self._lines(wiring, bus_trips)
         for name, value in commands.items():
             now.step.state(name).next = value
 

@@ -7,7 +7,7 @@ from voltloom.model.forms import GROUND, Scope
 from voltloom.model.grid.terminals import Base
 from voltloom.model.stamps import Stamps
 from voltloom.program.builder import Value
-from voltloom.program.functions import gate, less, seldom
+from voltloom.program.functions import less
 
 CLOSED_PU = 1e-6
 """The resistance of a closed pole, and the least of a fault."""
@@ -17,17 +17,6 @@ LEAKAGE_PU = 1e-6
 
 CHOPPED_PU = 1e-4
 """A current this small is cut at once. In a dead circuit it may never pass through zero."""
-
-
-def goes_out(now: Scope, name: str, arcing: Value, volts: Value, least_volts: Value) -> Value:
-    """1 if an arc's current, which these volts stand for, would reach zero within the next step.
-
-    The next value is foreseen as `2 volts - last`, and so has the sign of `volts - last / 2`.
-    """
-    arcing = seldom(arcing)
-    half_last = now.step.state(f"{name}.arc")
-    half_last.next = gate(0.5 * volts, arcing)
-    return less(volts * (volts - half_last), gate(least_volts * least_volts, arcing))
 
 
 def burns_on(now: Scope, name: str, amperes: Value, least_square: Value) -> Value:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from voltloom.model.circuit import Component
 from voltloom.model.forms import Scope
+from voltloom.model.grid.options import Options
 from voltloom.model.grid.switchgear.arc import CHOPPED_PU, CLOSED_PU, burns_on
 from voltloom.model.grid.terminals import Base, Terminal
 from voltloom.model.stamps import Stamps
@@ -13,7 +14,6 @@ from voltloom.model.status import Flag
 from voltloom.model.tables import Seconds
 from voltloom.program.builder import Value
 from voltloom.program.functions import gate, less, less_equal, maximum, unless
-from voltloom.program.tables import Table
 
 _FAR_FUTURE = 2.0**50
 
@@ -21,7 +21,7 @@ _STRETCHED_PU = 1e-2
 """About what an arc chops after two cycles. An offset with no zero would else flow for seconds."""
 
 
-class BreakerOptions(Table):
+class BreakerOptions(Options):
     """From a command until the contacts part, or until they touch."""
 
     opening_time: Seconds = 0.033

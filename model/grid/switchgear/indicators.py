@@ -1,15 +1,17 @@
 """The state of all switchgear, for the list of events."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from voltloom.model.circuit import Component
-from voltloom.model.forms import Scope
+from voltloom.model.forms import Context, Expression, Scope
+from voltloom.model.grid.switchgear.breaker import Breaker
+from voltloom.model.grid.switchgear.fault import FaultPoint
 from voltloom.model.stamps import Stamps
 from voltloom.model.status import MOST_FLAGS, Flag, status_word
-from voltloom.program.builder import StateSignal
-from voltloom.program.functions import seldom
+from voltloom.program.builder import StateSignal, Value
+from voltloom.program.functions import gate, seldom
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,21 @@ class Indicators(Component):
             word, contacts = f"{self.name}{first // MOST_FLAGS}", names[first:][:MOST_FLAGS]
             net.status(word, [self.flags[name] for name in contacts])
             net.process(f"{word}.packing", partial(_pack, word, contacts))
+
+
+@dataclass(frozen=True)
+class _Indication:
+    signal: str
+
+    def __call__(self, now: Context) -> Value:
+        return gate(1.0, now.signal(self.signal))
+
+
+def indications(components: Iterable[Component]) -> dict[str, Expression]:
+    """The probes of all switchgear, such as `closed(gen2.a)`."""
+    gear = (each for each in components if isinstance(each, Breaker | FaultPoint))
+    flags = (pair for each in gear for pair in each.flags.items())
+    return {f"{flag.name}({flag.device})": _Indication(signal) for signal, flag in flags}
 
 
 def _pack(word: str, contacts: Sequence[str], now: Scope) -> None:

@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 from voltloom.model.changes import Change
 from voltloom.model.circuit import Component
 from voltloom.model.grid.grid import Grid
+from voltloom.model.grid.options import options_by_name
 from voltloom.model.grid.switchgear.arc import Insulation
 from voltloom.model.grid.switchgear.breaker import Breaker, BreakerOptions
 from voltloom.model.grid.switchgear.events import Event
 from voltloom.model.grid.switchgear.fault import FaultPoint, PointOnWave
+from voltloom.model.grid.switchgear.indicators import Indicators
+from voltloom.model.grid.switchgear.patrol import patrolled
 from voltloom.model.grid.terminals import Base, Kind, Terminal, Terminals, phases_of, terminals_of
 from voltloom.program.errors import InputError, suggestion
 
 ALL = "all"
-DEFAULT = "default"
 
 _MIDDLE = 0.5
 
@@ -76,15 +78,15 @@ class Layout:
         options: Mapping[str, BreakerOptions],
         trips: Mapping[str, str],
         closes: Mapping[str, str],
-    ) -> tuple[list[Component], list[Breaker | FaultPoint]]:
-        """What the switchgear needs beside it, and the switchgear itself."""
+    ) -> list[Component]:
+        """The switchgear, after what it needs beside it."""
         switched = [terminal for terminal in terminals.values() if terminal.switched]
-        own = self._options(options)
-        gear: list[Breaker | FaultPoint] = [
+        own = options_by_name(options, terminals, "breaker", BreakerOptions())
+        breakers = [
             Breaker(
                 f"{at.name}.breaker",
                 at,
-                own.get(at.name) or options.get(DEFAULT) or BreakerOptions(),
+                own[at.name],
                 trips.get(at.name),
                 closes.get(at.name),
                 self._parts_at,
@@ -95,28 +97,24 @@ class Layout:
         beside: list[Component] = [Insulation(f"{t.name}.air", t.nodes, t.base) for t in switched]
         bases = {bus.number: Base.of(self.grid, bus) for bus in self.grid.buses}
         points = list(self._points(switched))
-        gear += [FaultPoint(f"{p}.fault", p, bases[bus], f"bus{bus}.wave") for p, bus in points]
+        faults = [FaultPoint(f"{p}.fault", p, bases[bus], f"bus{bus}.wave") for p, bus in points]
+        faults, patrols = patrolled(faults, {change.name for change in self.changes})
         beside += [Insulation(f"bus{n}.air", phases_of(f"bus{n}"), bases[n]) for n in bases]
         for bus in sorted({bus for _, bus in points}):
             nodes = phases_of(f"bus{bus}")
             beside.append(PointOnWave(f"bus{bus}.wave", nodes[0], bases[bus]))
-        return beside, gear
+        watched: list[Breaker | FaultPoint] = [
+            *breakers,
+            *(point for point in faults if not point.patrolled),
+        ]
+        flags = {signal: flag for each in watched for signal, flag in each.flags.items()}
+        return [*beside, *breakers, *faults, *patrols, Indicators("switchgear", flags)]
 
     def _points(self, switched: Iterable[Terminal]) -> Iterator[tuple[str, int]]:
         """Each fault point, and the bus whose voltage times it."""
         yield from ((f"bus{bus}", bus) for bus in sorted(self.buses))
         yield from ((terminal.name, terminal.bus) for terminal in switched)
         yield from ((f"{line}.along", self._ends[line][0].bus) for line in self.along)
-
-    def _options(self, options: Mapping[str, BreakerOptions]) -> dict[str, BreakerOptions]:
-        """An end's table comes before its equipment's, and that before the default."""
-        chosen: dict[str, BreakerOptions] = {}
-        for name in sorted(options.keys() - {DEFAULT}, key=len):
-            for terminal in self._named(name.lower()):
-                base = chosen.get(terminal.name) or options.get(DEFAULT) or BreakerOptions()
-                given = options[name].model_dump(exclude_unset=True)
-                chosen[terminal.name] = base.model_copy(update=given)
-        return chosen
 
     def _move(self, line: str, at_s: float, position: float) -> None:
         """Only a single pi section has a point that can move, so a needless move is left out."""

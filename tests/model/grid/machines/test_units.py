@@ -68,7 +68,7 @@ def test_what_is_assumed_or_left_out_is_said_once(tmp_path, caplog, records, rem
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[generators.gen11]\nearthing = 'none'", "no generator named gen11; did you mean 'gen1'"),
+        ("[generators.gen11]\nearthing = 'none'", "service is named gen11; did you mean 'gen1'"),
         ("[generators.gen1]\nearthing = 'impedance'", "needs neutral_resistance"),
         ("[generators.gen1]\nearthing = 'none'\nneutral_reactance = 3", "cannot have a neutral"),
         ("[generators.gen1]\nreactance = 0.3", "has its reactances here"),

@@ -102,7 +102,7 @@ def test_reclosing_restores_the_power_flow():
         ({"events": [{"at": 1, "fault": "branch1_2"}]}, "branch1_2.from or branch1_2.to, or give"),
         ({"events": [{"at": 1, "fault": "gen1", "position": 0.5}]}, "only along a line"),
         ({"switchgear": ["lode2"]}, "did you mean 'load2'"),
-        ({"breakers": {"gen9": {}}}, "nothing in service is named gen9"),
+        ({"breakers": {"gen9": {}}}, "no breaker in service is named gen9"),
     ],
 )
 def test_a_name_that_means_nothing_is_refused(options, message):
