@@ -31,6 +31,12 @@ _folder_option = click.option(
 @click.option(
     "--depfile", type=options.OUTPUT_PATH, metavar="FILE", help="Write a rule for make to include."
 )
+@click.option(
+    "--scheduler",
+    default="lookahead",
+    metavar="NAME",
+    help="lookahead (the default), or published as a baseline.",
+)
 @click.option("--allow-late", is_flag=True, help="Write images even if they miss real time.")
 @options.json_option
 def compile_command(case: str, folder: Path, as_json: bool, **settings: Any) -> None:

@@ -21,6 +21,7 @@ from voltloom.sched.image import LENGTH, Image, blank_image
 from voltloom.sched.image_files import FORMATS, MANIFEST, check_format, image_files
 from voltloom.sched.listing import listing as disassembly
 from voltloom.sched.machine import presets
+from voltloom.sched.scheduler import METHODS
 
 REPORT, PAGE, LISTING, FILE_LIST = "report.json", "report.html", "listing.txt", "files.f"
 
@@ -54,6 +55,7 @@ def compile(
     listing: bool = False,
     depfile: PathLike | None = None,
     allow_late: bool = False,
+    scheduler: str = METHODS[0],
     **options: Unpack[CaseOptions],
 ) -> Compiled:
     """Schedules a case on a machine. Given a folder, writes the images and a report into it.
@@ -64,7 +66,7 @@ def compile(
     check_format(format)
     if folder is not None:
         check_writable(Path(folder, MANIFEST))
-    compiled = compile_case(case, options)
+    compiled = compile_case(case, options, scheduler=scheduler)
     if folder is None:
         return compiled
     if not (compiled.real_time or allow_late):
@@ -111,11 +113,13 @@ def export(
     return compiled
 
 
-def compile_case(case: Source, options: CaseOptions, horizon_s: float | None = None) -> Compiled:
+def compile_case(
+    case: Source, options: CaseOptions, horizon_s: float | None = None, scheduler: str = METHODS[0]
+) -> Compiled:
     machine, named = machine_of(options), options.get("machine")
     prepared, sources = prepare_case(case, machine, options, horizon_s)
     with show_progress("Scheduling", enabled=options.get("progress", False)) as advance:
-        compiled = compile_prepared(prepared, machine, sources, advance)
+        compiled = compile_prepared(prepared, machine, sources, advance, scheduler)
     if isinstance(named, str | Path) and named not in presets():
         compiled = dataclasses.replace(compiled, sources=(*sources, Path(named)))
     return compiled

@@ -11,7 +11,7 @@ from voltloom.program.errors import InputError, Place
 from voltloom.sched.image import Image
 from voltloom.sched.limits import TooLargeError
 from voltloom.sched.machine import Machine
-from voltloom.sched.scheduler import Schedule, schedule
+from voltloom.sched.scheduler import METHODS, Schedule, schedule
 
 _ROUNDING = 1e-9
 
@@ -80,10 +80,11 @@ def compile_prepared(
     machine: Machine,
     sources: tuple[Path, ...] = (),
     progress: Callable[[int, int], None] | None = None,
+    scheduler: str = METHODS[0],
 ) -> Compiled:
     """Schedules a case that was prepared for `machine.target`. `sources` starts with its file."""
     try:
-        return Compiled(prepared, schedule(prepared.program, machine, progress), sources)
+        return Compiled(prepared, schedule(prepared.program, machine, progress, scheduler), sources)
     except InputError as error:
         if isinstance(error, TooLargeError) and (others := alternatives(prepared.program, machine)):
             names = " or ".join(each.machine.name for each in others)

@@ -81,6 +81,14 @@ def test_a_late_schedule_gets_a_report_and_no_images_unless_allowed():
     assert read_image("out").period == 5
 
 
+def test_the_published_scheduler_can_be_chosen():
+    def cycles(*options):
+        done = command("compile", "rectifier", "-o", "out", "--json", *options)
+        return json.loads(done.stdout)["cycles_per_step"]
+
+    assert cycles() < cycles("--scheduler", "published")
+
+
 def test_a_folder_never_mixes_two_cases():
     command("compile", "rlc", "-o", "out", "--step", "5u", "--listing")
     for folder in ("out", "new"):
@@ -119,9 +127,10 @@ def ladder(sections):
         ("title\nR1 a 0 1k\nZ9 a 0 1\n.tran 1u 1m", [], "bad.cir:3"),
         (CHARGING, ["--probe", "v(outt)"], "outt"),
         (CHARGING, ["--format", "bin"], "unknown format 'bin'"),
+        (CHARGING, ["--scheduler", "best"], "no scheduler is named 'best'"),
         (CHARGING, ["--machine", "huge"], "no machine file or preset is named 'huge'"),
     ],
-    ids=["too large", "element", "probe", "format", "machine"],
+    ids=["too large", "element", "probe", "format", "scheduler", "machine"],
 )
 def test_bad_input_leaves_the_earlier_files_as_they_were(netlist, options, message):
     command("compile", "rc.cir", "-o", "out")
