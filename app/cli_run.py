@@ -132,8 +132,8 @@ def _table(waveforms: Waveforms) -> str:
     width = max(map(len, ("probe", *shown)))
     headings = "".join(f"{each:>14}" for each in ("minimum", "maximum", "final"))
     lines = [f"{'probe':<{width}}{headings}"]
-    for name, trace in zip(shown, waveforms.values.T, strict=False):
-        figures = "".join(f"{each:>14.6g}" for each in (trace.min(), trace.max(), trace[-1]))
+    for name, *values in zip(shown, *waveforms.extremes(), waveforms.values[-1], strict=False):
+        figures = "".join(f"{each:>14.6g}" for each in values)
         lines.append(f"{name:<{width}}{figures}")
     if len(waveforms.names) > len(shown):
         lines.append(f"and {len(waveforms.names) - len(shown)} more; save them all with -o FILE")

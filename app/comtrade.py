@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from voltloom.program.formats import Floats
 from voltloom.quantities import quantity_of
+from voltloom.spool import blocks
 
 if TYPE_CHECKING:
     from voltloom.events import Indication
@@ -26,7 +27,7 @@ _BATCH_ROWS = 4096
 def write_comtrade(waveforms: Waveforms, configuration: Path, data: Path) -> None:
     """Writes the `.cfg` and `.dat` files. Each analogue channel's peak is its full scale."""
     time, flags = waveforms.time, _active(waveforms.indications)
-    peaks = np.abs(waveforms.values).max(axis=0, initial=0.0)
+    peaks = np.abs(waveforms.extremes()).max(axis=0)
     gains = [float(f"{peak / (FULL_SCALE - 1):.9g}") or 1.0 for peak in peaks]
     interval_s = (time[-1] - time[0]) / (len(time) - 1) if len(time) > 1 else 1.0
     trigger_s = next((each.time_s for each in waveforms.events if each.time_s >= time[0]), time[0])
@@ -42,14 +43,13 @@ def write_comtrade(waveforms: Waveforms, configuration: Path, data: Path) -> Non
     lines += [_stamp(time[0]), _stamp(trigger_s), "ASCII", f"{interval_s * 1e6:.12G}", ""]
     configuration.write_bytes("\r\n".join(lines).encode("ascii", "replace"))
 
-    ticks = np.arange(len(time))
-    samples = np.rint(waveforms.values / gains).astype(np.int64)
-    columns: list[NDArray[np.integer]] = [ticks + 1, ticks, samples]
-    columns += [_sampled(each, time) for each in flags]
+    digital = [_sampled(each, time) for each in flags]
     row_format = ",".join(["%d"] * (2 + len(gains) + len(flags))) + "\r\n"
     with data.open("w", encoding="ascii", newline="") as file:
-        for start in range(0, len(time), _BATCH_ROWS):
-            table = np.column_stack([each[start : start + _BATCH_ROWS] for each in columns])
+        for number, (values,) in enumerate(blocks(waveforms.values, rows=_BATCH_ROWS)):
+            ticks = number * _BATCH_ROWS + np.arange(len(values))
+            samples = np.rint(values / gains).astype(np.int64)
+            table = np.column_stack([ticks + 1, ticks, samples, *(each[ticks] for each in digital)])
             file.write(row_format * len(table) % tuple(table.ravel().tolist()))
 
 

@@ -1,7 +1,6 @@
 """Stepping an engine, and keeping its rows and its events."""
 
 import math
-import os
 from collections.abc import Sequence
 from time import perf_counter
 
@@ -10,14 +9,14 @@ import numpy as np
 from voltloom.engines.engine import DivergenceError, Engine
 from voltloom.events import EventLog
 from voltloom.flow.prepared import Prepared
-from voltloom.program.errors import InputError
 from voltloom.program.formats import Floats
 from voltloom.progress import Advance
 from voltloom.quantities import format_time, multiples
+from voltloom.spool import Spool
 
 _FIRST_BATCH_STEPS = 32
 _BATCH_S = 0.05
-_BATCH_VALUES = 1 << 16
+_BATCH_VALUES = 1 << 14
 
 
 class Recording:
@@ -38,10 +37,11 @@ class Recording:
         self._interval_s = prepared.step_s * self._stride
         wanted = math.ceil(prepared.details.start_s / self._interval_s - 1e-9)
         self._first = max(wanted, done // self._stride + 1 if done else 0)
-        self._values = np.empty((int(self._first == 0), self._probes))
-        self._rows = len(self._values)
-        program = prepared.program
-        self._values[:] = [program.states[ref].initial for ref in program.outputs[: self._probes]]
+        self._times, self._values = Spool(1), Spool(self._probes)
+        if self._first == 0:
+            program = prepared.program
+            self._reserve(1)
+            self._add(np.array([[program.states[ref].initial for ref in program.outputs]]))
         self._batch_steps = _FIRST_BATCH_STEPS
         self.log = EventLog(prepared.status, prepared.step_s, flags)
         self.began = self.done = done
@@ -49,12 +49,11 @@ class Recording:
 
     @property
     def time(self) -> Floats:
-        rows = np.arange(self._first, self._first + self._rows, dtype=np.float64)
-        return multiples(self._interval_s, rows)
+        return self._times.rows[:, 0]
 
     @property
     def values(self) -> Floats:
-        return self._values[: self._rows]
+        return self._values.rows
 
     def rows_by(self, end: int) -> int:
         """How many there are once `end` steps are done."""
@@ -91,17 +90,19 @@ class Recording:
         done, self.done = self.done, self.done + len(outputs) * every
         if self._prepared.status:
             self.log.follow(outputs[:, self._probes :], done)
-        if (rows := self.rows_by(self.done)) > self._rows:
-            due = ((self._first + self._rows) * self._stride - done) // every - 1
-            self._values[self._rows : rows] = outputs[due :: self._stride // every, : self._probes]
-            self._rows = rows
+        if self.rows_by(self.done) > len(self._values):
+            due = ((self._first + len(self._values)) * self._stride - done) // every - 1
+            self._add(outputs[due :: self._stride // every])
+
+    def _add(self, outputs: Floats) -> None:
+        first = self._first + len(self._values)
+        numbers = np.arange(first, first + len(outputs), dtype=np.float64)
+        self._times.append(multiples(self._interval_s, numbers)[:, None])
+        self._values.append(outputs[:, : self._probes])
 
     def _reserve(self, rows: int) -> None:
-        if rows > len(self._values):
-            _check_memory(rows, self._probes)
-            earlier = self.values
-            self._values = np.empty((max(rows, 2 * len(earlier)), self._probes))
-            self._values[: len(earlier)] = earlier
+        self._values.reserve(rows)
+        self._times.reserve(rows)
 
 
 def locate_divergence(error: DivergenceError, prepared: Prepared) -> None:
@@ -109,14 +110,3 @@ def locate_divergence(error: DivergenceError, prepared: Prepared) -> None:
     when = f"t = {format_time(error.step * prepared.step_s, digits=9)} (step {error.step})"
     error.cause = f"the run diverged at {when}: {error.state} became {error.value:.6g}"
     error.place = prepared.details.place
-
-
-def _check_memory(rows: int, probes: int) -> None:
-    if not hasattr(os, "sysconf"):
-        return
-    needed = 8 * rows * (probes + 2)
-    if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
-        raise InputError(
-            f"{rows:.3g} rows would take {needed / 1e9:.3g} GB, more than this computer's memory; "
-            "use --every, a longer step, an earlier stop or fewer probes"
-        )

@@ -15,10 +15,11 @@ from voltloom.model.probes import folded
 from voltloom.plots import plot_waveforms
 from voltloom.program.errors import InputError, Place, suggestion
 from voltloom.program.formats import Floats
+from voltloom.spool import blocks, is_spooled
 
 SUFFIXES = (".csv", ".npz", ".cfg")
 
-_CSV_BATCH_VALUES = 1 << 16
+_PLOTTED_STRETCHES = 8000
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -101,9 +102,24 @@ class Waveforms:
     def plot(self, path: PathLike) -> None:
         """Saves a picture as `.png`, `.svg`, `.pdf` or `.jpg`."""
         self._require_rows()
-        plot_waveforms(
-            path, self.time, self.names, self.values, self.title, self.events, self.ratios
-        )
+        time, values = self._outline() if is_spooled(self.values) else (self.time, self.values)
+        plot_waveforms(path, time, self.names, values, self.title, self.events, self.ratios)
+
+    def extremes(self) -> tuple[Floats, Floats]:
+        """Each probe's least and greatest value."""
+        self._require_rows()
+        found = np.array([(part.min(axis=0), part.max(axis=0)) for (part,) in blocks(self.values)])
+        return found[:, 0].min(axis=0), found[:, 1].max(axis=0)
+
+    def _outline(self) -> tuple[Floats, Floats]:
+        """The ends of each stretch, and the rows in which a probe is highest or lowest there."""
+        kept = []
+        stretch = 1 + len(self.time) // _PLOTTED_STRETCHES
+        for time, values in blocks(self.time, self.values, rows=stretch):
+            rows = np.unique([0, len(time) - 1, *values.argmin(axis=0), *values.argmax(axis=0)])
+            kept.append(np.column_stack([time[rows], values[rows]]))
+        table = np.vstack(kept)
+        return table[:, 0], table[:, 1:]
 
     def _require_rows(self) -> None:
         if not len(self.time):
@@ -118,22 +134,22 @@ class Waveforms:
     def _write_csv(self, path: Path) -> None:
         header = [_as_text(name) for name in self.names]
         row_format = ",".join(["%r"] * (1 + len(header))) + "\n"
-        batch = 1 + _CSV_BATCH_VALUES // (1 + len(header))
         with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n").writerow(["time", *header])
-            for start in range(0, len(self.time), batch):
-                rows = slice(start, start + batch)
-                table = np.column_stack([self.time[rows], self.values[rows]])
+            for table in map(np.column_stack, blocks(self.time, self.values)):
                 file.write(row_format * len(table) % tuple(table.ravel().tolist()))
 
     def _write_npz(self, path: Path) -> None:
         # `np.savez` takes the names as keywords, so a probe called `file` would break it.
         if "time" in self.names:
             raise InputError("an .npz file cannot hold a probe named 'time'")
+        header = {"descr": "<f8", "fortran_order": False, "shape": self.time.shape}
         with zipfile.ZipFile(path, "w") as archive:
             for name in dict.fromkeys(["time", *self.names]):
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, np.ascontiguousarray(self[name]))
+                    np.lib.format.write_array_header_1_0(member, header)
+                    for (part,) in blocks(self[name]):
+                        member.write(part.astype("<f8").data)
 
 
 def check_result_path(path: PathLike) -> None:

@@ -70,7 +70,7 @@ def start(
     saved = None if state is None else load_state(state)
     for_hardware = options.get("machine") is not None or engine in RTL_ENGINES
     machine = machine_of(options) if for_hardware else None
-    method = _method_for(engine, method, for_hardware=for_hardware) or "nodal"
+    method = _method_for(engine, method, for_hardware=for_hardware)
     prepared, _ = prepare_case(case, machine, options, saved.horizon_s if saved else None, method)
     shown = options.get("progress", False)
     with ExitStack() as stack:

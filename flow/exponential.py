@@ -33,6 +33,7 @@ PUBLISHED = "exponential-published"
 # switchings to find, fine ticks cost nothing.
 _LEAST_BITS, _UNSWITCHED_BITS, _MOST_BITS = 20, 36, 40
 _SPAN_BITS, _RUN_BITS = 16, 33
+_SPANS_IN_SCALE = 1000
 
 _SAMPLES = 1 << 13
 _SCATTER = (math.sqrt(5) - 1) / 2  # keeps the samples off any one phase of a periodic waveform
@@ -103,7 +104,8 @@ class Planner:
             needs.append(_SPAN_BITS + math.log2(step_s / self._span_s))
         if not (system.modes or system.descriptor.is_large):
             needs.append(_UNSWITCHED_BITS)
-        return Plan(system, min(math.ceil(max(needs)), _MOST_BITS), published)
+        scale_s = min(step_s, _SPANS_IN_SCALE * self._span_s)
+        return Plan(system, min(math.ceil(max(needs)), _MOST_BITS), scale_s, published)
 
     def _first_division(self, *, refine: bool) -> int:
         equations, row_s = self._equations, self._row_s

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from voltloom.engines.cpu import CpuEngine
 from voltloom.engines.engine import DivergenceError, Engine, Snapshot
 from voltloom.engines.exponential import layout
 from voltloom.engines.exponential.device import Device, Remote
 from voltloom.engines.exponential.machine_code import kernel
 from voltloom.engines.exponential.pages import Book
 from voltloom.engines.exponential.plan import SCALARS, Plan
-from voltloom.engines.exponential.shim import CpuEngine
 from voltloom.engines.exponential.tables import generator_tables, rule_tables
 from voltloom.model.statespace.system import System
 from voltloom.model.topology import listed
@@ -37,7 +37,7 @@ class ExponentialEngine(Engine):
         self.program, self._plan, self._system = plan.contents, plan, plan.system
         system, shape = plan.system, plan.shape
         self.device = device(shape)
-        self.book = Book(system, self.device, plan.bits, plan.published, plan.budget_bytes)
+        self.book = Book(plan, self.device)
         self._advance, self._failure = kernel(), list[BaseException]()
         self._steps_per_call = 1 + PRODUCTS_PER_CALL // (shape.height * shape.width)
         if isinstance(self.device, Remote):

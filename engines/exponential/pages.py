@@ -14,9 +14,9 @@ from voltloom.engines.exponential.layout import (
     Integers,
     whole_panels,
 )
+from voltloom.engines.exponential.plan import Plan
 from voltloom.model.statespace.exponentials import Matrix, changes, dense
 from voltloom.model.statespace.reduction import StateSpace, look_ahead, state_space
-from voltloom.model.statespace.system import System
 from voltloom.program.errors import InputError
 from voltloom.program.formats import Floats
 
@@ -31,8 +31,8 @@ _TIME_CONSTANTS = 7.0
 _FINEST_WATCH = 8
 _FOR_EVER = 2.0**62
 
-# In a step that is halved more often than this, a guard needs no hull.
-_HULL_HALVINGS = 9
+# A sub-step of fewer than 2**12 ticks needs no hull.
+_HULL_BITS = 12
 
 
 @dataclass
@@ -54,19 +54,18 @@ class Page:
 class Book:
     """The pages of one system. When they outgrow `budget_bytes`, the oldest are dropped."""
 
-    def __init__(
-        self, system: System, device: Device, bits: int, published: bool, budget_bytes: int | None
-    ) -> None:
-        self._system, self._device, self._bits, self._published = system, device, bits, published
+    def __init__(self, plan: Plan, device: Device) -> None:
+        self._system, self._device = plan.system, device
+        self._bits, self._published, self._scale_s = plan.bits, plan.published, plan.scale_s
         self._pages: dict[bytes, Page] = {}
         self.bytes = self.built = 0
         matrix_bytes = 8 * device.shape.height * device.shape.width
         room = int(_MEMORY_SHARE * device.memory_bytes)
         if 4 * matrix_bytes > room:
-            stores = len(system.descriptor.stores)
+            stores = len(plan.system.descriptor.stores)
             raise InputError(f"{stores:,} states need too much memory for the exponential method")
-        wanted = max(LEAST_BUDGET_BYTES, _PAGES_IN_BUDGET * (bits + 1) * matrix_bytes)
-        self.budget_bytes = min(wanted, room) if budget_bytes is None else budget_bytes
+        wanted = max(LEAST_BUDGET_BYTES, _PAGES_IN_BUDGET * (plan.bits + 1) * matrix_bytes)
+        self.budget_bytes = min(wanted, room) if plan.budget_bytes is None else plan.budget_bytes
 
     def page(self, pieces: Integers, *, steps: bool) -> Page:
         """One that can look ahead, and if it `steps` do that too."""
@@ -97,7 +96,7 @@ class Book:
 
     def _add_steps(self, page: Page, pieces: Integers) -> None:
         system = self._system
-        space = state_space(system.descriptor, pieces, system.dynamics, system.step_s)
+        space = state_space(system.descriptor, pieces, system.dynamics, self._scale_s)
         if self._published:
             ladder = [self._published_change(space)]
         else:
@@ -133,8 +132,8 @@ class Book:
         hulls = guards.copy()
         if len(ladder) > 1:
             # A moment's delay lets the kick of a switching go by.
-            bent = slice(-_HULL_HALVINGS, None)
-            middles = guards[-_HULL_HALVINGS - 1 : -1]
+            bent = slice(_HULL_BITS, None)
+            middles = guards[_HULL_BITS - 1 : -1]
             hulls[bent] = 2 * middles - (guards[MOMENT_BITS] + guards[bent]) / 2
         return np.concatenate([ends, hulls], axis=1)
 

@@ -21,11 +21,13 @@ SOLVER_MEMORY = "solver.memory"
 class Plan:
     """Switchings are found to 2**-`bits` of a step, unless the variant is the `published` one.
 
-    `budget_bytes` replaces the usual limit on the memory for matrices.
+    A mode that is very fast against `scale_s` is over at once. `budget_bytes` replaces the usual
+    limit on the memory for matrices.
     """
 
     system: System
     bits: int
+    scale_s: float
     published: bool = False
     budget_bytes: int | None = None
 

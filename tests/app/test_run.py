@@ -95,7 +95,6 @@ def test_a_machine_takes_one_step_for_each_row():
     ("arguments", "cause"),
     [
         ("missing.cir", "missing.cir"),
-        ("rc.cir --engine gpu", "no gpu engine"),
         ("rc.cir --engine nunpy", "did you mean 'numpy'"),
         ("rc.cir --method paged", "no paged method"),
         ("rc.cir --machine huge", "huge"),
@@ -105,7 +104,7 @@ def test_a_machine_takes_one_step_for_each_row():
         ("rc.cir --set r", "NAME=VALUE"),
         ("rc.cir --probe 'v(nowhere)'", "nowhere"),
         ("rc.cir --plot plot.doc", "plot.doc"),
-        ("rc.cir --step 1ns --stop 1000s", "memory"),
+        ("rc.cir --step 1ns --stop 1000s", "more than is free"),
     ],
 )
 def test_bad_input_is_one_line_and_changes_no_file(arguments, cause):

@@ -47,7 +47,7 @@ def since_jolt(run: Run) -> int:
 @compiled
 def switch(run: Run) -> None:
     """A guard has just left its bounds."""
-    run.hurried = run.hurried + 1 if since_jolt(run) < 1 << _HURRY_BITS else 0
+    run.hurried += 1
     if run.hurried > _MOST_HURRIED:
         run.status = CHATTERS
     elif not settle(run):
@@ -66,6 +66,8 @@ def settle(run: Run) -> bool:
     Gates wait for the diodes, so that none is tripped by a state that is only being tried. Moving
     all together is quick but may cycle; moving only the first does not (Murty).
     """
+    if since_jolt(run) >= 1 << _HURRY_BITS:
+        run.hurried = 0
     run.is_jolted, run.jolt_step, run.jolt_tick = 0, run.step, run.tick
     before, slack = run.key, 0.0
     for done in range(_ROUNDS + 4 * run.mode_count):
