@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voltloom.engines.engine import DivergenceError, Engine, Snapshot
 from voltloom.program.errors import InputError, suggestion
@@ -14,19 +15,31 @@ from voltloom.program.graph import Program
 class SoftwareEngine(Engine):
     """An engine over arrays that its subclass owns and steps in place.
 
-    After a `DivergenceError` the arrays hold what the diverging step stored.
+    `layout` gives the state in each word of `states`, if they are not in the program's order; a
+    state may have several words. After a `DivergenceError` the arrays hold what the diverging step
+    stored.
     """
 
     def __init__(
-        self, program: Program, states: Floats, inputs: Floats, memories: tuple[Floats, ...]
+        self,
+        program: Program,
+        states: Floats,
+        inputs: Floats,
+        memories: tuple[Floats, ...],
+        layout: NDArray[np.intp] | None = None,
     ) -> None:
         self.program = program
         self._clock = np.zeros(1, np.int64)  # steps taken
         self._states = states
         self._inputs = inputs
         self._memories = memories
-        self._named = {each.name: (states, ref) for ref, each in enumerate(program.states)}
-        self._named |= {each.name: (inputs, ref) for ref, each in enumerate(program.inputs)}
+        self._layout = np.arange(len(states)) if layout is None else layout
+        self._first_words = np.unique(self._layout, return_index=True)[1]
+        self._named: dict[str, tuple[Floats, list[int]]] = {
+            each.name: (inputs, [ref]) for ref, each in enumerate(program.inputs)
+        }
+        for word, ref in enumerate(self._layout.tolist()):
+            self._named.setdefault(program.states[ref].name, (states, []))[1].append(word)
         self.restore(Snapshot.initial(program))
 
     @abstractmethod
@@ -47,29 +60,32 @@ class SoftwareEngine(Engine):
         return recorded
 
     def set(self, name: str, value: float) -> None:
-        array, ref = self._find(name)
+        array, words = self._find(name)
         if not math.isfinite(value):
             raise InputError(f"cannot set {name!r} to {value}")
-        array[ref] = value
+        for word in words:
+            array[word] = value
 
     def read(self, name: str) -> float:
-        array, ref = self._find(name)
-        return float(array[ref])
+        array, words = self._find(name)
+        return float(array[words[0]])
 
     def save(self) -> Snapshot:
         memories = tuple(memory.copy() for memory in self._memories)
-        return Snapshot(int(self._clock[0]), self._states.copy(), self._inputs.copy(), memories)
+        states = self._states[self._first_words]
+        return Snapshot(int(self._clock[0]), states, self._inputs.copy(), memories)
 
     def restore(self, snapshot: Snapshot) -> None:
-        saved = (snapshot.states, snapshot.inputs, *snapshot.memories)
-        held = (self._states, self._inputs, *self._memories)
-        if [each.shape for each in saved] != [each.shape for each in held]:
+        saved, held = (snapshot.inputs, *snapshot.memories), (self._inputs, *self._memories)
+        shapes = [each.shape for each in (self._first_words, *held)]
+        if [each.shape for each in (snapshot.states, *saved)] != shapes:
             raise InputError("the snapshot was saved from another program")
+        self._states[:] = snapshot.states[self._layout]
         for array, values in zip(held, saved, strict=True):
             array[:] = values
         self._clock[0] = snapshot.steps
 
-    def _find(self, name: str) -> tuple[Floats, int]:
+    def _find(self, name: str) -> tuple[Floats, list[int]]:
         if name not in self._named:
             hint = suggestion(name, self._named)
             raise InputError(f"the program has no state or input named {name!r}{hint}")
@@ -79,6 +95,5 @@ class SoftwareEngine(Engine):
         """Raises for the first state, in the program's order, that has diverged."""
         faults = diverged(self._states)
         if faults.any():
-            ref = int(faults.argmax())
-            name = self.program.states[ref].name
-            raise DivergenceError(int(self._clock[0]), name, float(self._states[ref]))
+            name = self.program.states[self._layout[faults].min()].name
+            raise DivergenceError(int(self._clock[0]), name, self.read(name))

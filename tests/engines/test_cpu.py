@@ -1,14 +1,23 @@
 import _thread
 import threading
+from ctypes import CFUNCTYPE, c_int64, c_void_p
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from llvmlite import binding as llvm
 from random_programs import random_program
 
-from voltloom.engines import cache, cpu, cpu_plan
-from voltloom.engines.cpu import CpuEngine
+from voltloom.engines import cache
+from voltloom.engines.cpu import CpuEngine, body, build, packs, plan
+from voltloom.engines.cpu import engine as cpu_engine
+from voltloom.engines.cpu.stages import Move, Staged
+from voltloom.engines.engine import DivergenceError
 from voltloom.engines.reference import ReferenceEngine
-from voltloom.program import Builder, Op, optimise, seldom
+from voltloom.program import Builder, Op, expand, optimise, seldom, total
+from voltloom.program.formats import LIMIT, SMALLEST
+from voltloom.program.graph import Node, State
+from voltloom.program.rewrite import prune
 
 
 def contents(engine):
@@ -35,6 +44,30 @@ def decay(rate=0.5):
     return step.build()
 
 
+def instances(program, count):
+    """Copies that start differently, and that read each other's states here and there."""
+    nodes, states, memories = [], [], []
+    for copy in range(count):
+        first, suffix = len(nodes), f".{copy}" * (copy > 0)
+        for op, operands, ref in program.nodes:
+            if op is Op.STATE:
+                ref += len(program.states) * ((copy + (ref % 5 == 2)) % count)
+            elif op in (Op.READ, Op.WRITE):
+                ref += len(memories)
+            nodes.append(Node(op, tuple(first + each for each in operands), ref))
+        states += [
+            State(name + suffix, initial / (1 + copy), first + source)
+            for name, initial, source in program.states
+        ]
+        memories += [each._replace(name=each.name + suffix) for each in program.memories]
+    return replace(program, nodes=tuple(nodes), states=tuple(states), memories=tuple(memories))
+
+
+@pytest.fixture
+def packing(monkeypatch):
+    monkeypatch.setattr(packs, "LEAST_PACKED", 0)
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_random_programs_give_the_reference_bits(seed):
     program = random_program(seed, size=20 + 5 * seed)
@@ -43,9 +76,116 @@ def test_random_programs_give_the_reference_bits(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_bits_do_not_depend_on_how_the_work_is_cut(seed, monkeypatch):
-    monkeypatch.setattr(cpu_plan, "CHUNK_OPERATIONS", 7)
-    monkeypatch.setattr(cpu, "OPERATIONS_PER_CALL", 1500)
+    monkeypatch.setattr(plan, "CHUNK_PACKS", 7)
+    monkeypatch.setattr(cpu_engine, "OPERATIONS_PER_CALL", 1500)
     assert_same_bits(random_program(seed, size=200))
+
+
+@pytest.mark.usefixtures("packing")
+@pytest.mark.parametrize("seed", range(24))
+def test_packs_and_tapes_give_the_reference_bits(seed, monkeypatch):
+    monkeypatch.setattr(plan, "CHUNK_PACKS", [300, 40, 7][seed % 3])
+    monkeypatch.setattr(plan, "MOST_COMPILED", [0, 4000][seed % 2])
+    for module in (plan, body):
+        monkeypatch.setattr(module, "REACH", [0, 5, 40, 40][seed % 4])
+    assert_same_bits(instances(random_program(seed, size=40 + 3 * seed), count=1 + seed % 7))
+
+
+@pytest.mark.usefixtures("packing")
+def test_like_instances_share_instructions():
+    program = prune(expand(instances(random_program(0, size=100), count=4)))
+    stages = plan.Plan(program).stages
+    chosen = [pack for stage in stages for chunk in stage.always for pack in chunk]
+    assert sum(len(set(pack)) for pack in chosen) > 2.5 * len(chosen)
+
+
+@pytest.mark.usefixtures("packing")
+@pytest.mark.parametrize("size", [7, 12, 13])
+def test_a_substitution_is_packed_by_columns(size):
+    weights = np.random.default_rng(size).uniform(-0.3, 0.3, (size, size))
+    step, solved = Builder(), []
+    drive = step.input("in0", 1.0) * step.parameter("p0", 0.5)
+    for row in range(size):
+        state = step.state(f"x{row}", 0.1 * row, output=True)
+        state.next = total(
+            [
+                0.5 * state + drive,
+                *(float(weights[row, column]) * value for column, value in enumerate(solved)),
+            ]
+        )
+        solved.append(state.next)
+    program = optimise(step.build())
+    assert_same_bits(program)
+    planned = plan.Plan(program)
+    products = [
+        planned.operands(pack)[1]
+        for chunk in planned.stages[0].always
+        for pack in chunk
+        if planned.tasks[pack[0]][0] is Op.MULTIPLY
+    ]
+    assert sum(column == column[:1] * 4 for column in products) >= size**2 // 24
+
+
+@pytest.mark.parametrize("size", [2, 4, 16])
+def test_writes_at_constant_addresses_land_in_order_after_the_reads(size):
+    step = Builder()
+    table = step.table("table", range(size))
+    values = [step.input("in0", 1.0), step.parameter("p0", 2.0), step.state("x1", 3.0), 4.0]
+    for word in range(11):
+        step.output(f"word{word}", table.read(float(word)))
+        table.write(float(word + 1), values[word % 4] if word % 3 else table.read(word + 2.0))
+    table.write(values[0] * 3.0, SMALLEST / 2)
+    assert_same_bits(step.build())
+
+
+@pytest.mark.usefixtures("packing")
+class TestManyStates:
+    """These lie out of order, some in two words, and are scanned several vectors at a time."""
+
+    @pytest.fixture
+    def engine(self):
+        step = Builder()
+        for n in range(131):
+            state = step.state(f"x{n}", 1.0)
+            state.next = [state * 0.5, -state, state * 2.0 + 1.0][n % 3]
+        return CpuEngine(step.build())
+
+    @pytest.mark.parametrize("value", [0.0, SMALLEST / 2, -5e-324])
+    def test_each_is_flushed(self, engine, value):
+        for n in range(1, 131, 3):
+            engine.set(f"x{n}", value)
+            engine.step()
+            assert engine.save().states[n].tobytes() == bytes(8)
+            engine.set(f"x{n}", 1.0)
+
+    def test_the_first_to_diverge_is_named(self, engine):
+        engine.set("x130", LIMIT)
+        engine.set("x128", LIMIT / 2)
+        with pytest.raises(DivergenceError, match="step 1: x128 became"):
+            engine.step(5)
+
+    def test_a_large_total_is_no_divergence(self, engine):
+        for n in range(1, 131, 3):
+            engine.set(f"x{n}", 0.9 * LIMIT)
+        engine.step(2)
+        assert engine.read("x130") == 0.9 * LIMIT
+
+
+def test_a_step_can_be_called_from_machine_code():
+    step = Builder()
+    level = step.state("level", output=True)
+    level.next = level + step.input("stride") * (2.0 * step.parameter("gain", 0.0))
+    engine = CpuEngine(step.build())
+    address, context = engine.function()
+    function, output = CFUNCTYPE(c_int64, *[c_void_p] * 3)(address), np.zeros(1)
+
+    def once(*values):
+        inputs = np.array(values)
+        return function(context, inputs.ctypes.data, output.ctypes.data), output[0]
+
+    assert [once(1.0, 1.0), once(3.0, 0.5)] == [(0, 2.0), (0, 5.0)]
+    assert (engine.read("level"), engine.save().steps) == (5.0, 2)
+    assert once(LIMIT, 1.0)[0] == 1
 
 
 def test_random_programs_use_every_operation_and_keep_moving():
@@ -59,14 +199,14 @@ def test_work_that_follows_from_a_switch_is_kept():
     step = Builder()
     x = step.state("x")
     x.next = x / (seldom(x < 1.0) + step.parameter("r", 2.0) * 3.0)
-    program = step.build()
-    stages = cpu_plan.plan(program).stages
+    staged = Staged(step.build())
 
-    def operations(chunks):
-        return [program.nodes[index].op for chunk in chunks for index in chunk]
+    def operations(work):
+        return [staged.tasks[index][0] for index in work]
 
-    assert [operations(stage.kept) for stage in stages] == [[Op.MULTIPLY], [Op.ADD]]
-    assert [operations(stage.always) for stage in stages] == [[Op.LESS, Op.SELDOM], [Op.DIVIDE]]
+    assert [operations(stage.kept) for stage in staged.stages] == [[Op.MULTIPLY], [Op.ADD]]
+    first, second = (operations(stage.always) for stage in staged.stages)
+    assert (first, second) == ([Op.LESS, Op.SELDOM], [Op.DIVIDE, Move.STORE])
 
 
 def test_an_endless_run_can_be_interrupted():
@@ -89,6 +229,13 @@ class TestCache:
         CpuEngine(decay(0.5))
         monkeypatch.delattr(llvm.TargetMachine, "emit_object")
         assert CpuEngine(decay(0.25)).record(1)[0, 0] == 0.25
+
+    def test_a_large_program_is_planned_once(self, monkeypatch):
+        monkeypatch.setattr(build, "LEAST_CACHED", 0)
+        CpuEngine(decay(0.5))
+        assert CpuEngine(decay(0.25)).record(1)[0, 0] == 0.25
+        monkeypatch.delattr(build, "Plan")
+        assert CpuEngine(decay(0.5)).record(1)[0, 0] == 0.5
 
     @pytest.mark.parametrize("kept", [0, 20, -9])
     def test_a_damaged_entry_is_replaced(self, folder, kept):
