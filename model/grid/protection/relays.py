@@ -19,7 +19,7 @@ from voltloom.model.grid.protection.settings import BUS, Settings
 from voltloom.model.grid.protection.wiring import Sensor, Wiring
 from voltloom.model.stamps import Stamps
 from voltloom.program.builder import Value
-from voltloom.program.functions import gate, less, maximum, unless
+from voltloom.program.functions import floor, gate, less, maximum, unless
 from voltloom.program.turns import Cell, Turn
 
 _TRANSFER = ("transfer trip", "transfer trip received", None)
@@ -112,7 +112,7 @@ class Relays(Component):
         meters = Meters(wiring, rota, [relay.meter for relay in settings.distances])
         starts = [3 * first for first in meters.volts.starts(0)]
         for turn in rota:
-            seen, far = meters.read(turn), turn.setting("far", (k ^ 1 for k in range(rota.count)))
+            seen, far = meters.read(turn), 4.0 * floor(0.5 * turn.index) + 1.0 - turn.index
             relay = DistanceRelay(wiring, turn, settings.distances, seen, far, starts)
             shown = relay.operate()
             shown |= time_overcurrent(wiring, turn, settings.directionals, seen, relay.forward)

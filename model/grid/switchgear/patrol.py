@@ -58,16 +58,19 @@ def patrolled(
 
 
 class _Visit:
-    """One step's work, for the point that is numbered `_at`."""
+    """One step's work, for the point that is numbered `_at`, whose bus is numbered `_bus`."""
 
     def __init__(self, now: Scope, name: str, points: Sequence[FaultPoint]) -> None:
         self._now, self._name, self._points = now, name, points
         self._at, self._stay = self._state("point"), self._state("stay")
         self._hz = points[0].base.hz
+        self._bases = {point.wave: point.base for point in points}
+        buses = (list(self._bases).index(point.wave) for point in points)
+        self._bus = self._setting("bus", buses, self._at)
 
     def run(self) -> None:
         request, caller = self._requests()
-        base_ohms = self._setting("base_ohms", (point.base.ohms for point in self._points))
+        base_ohms = self._setting("base_ohms", (b.ohms for b in self._bases.values()), self._bus)
         entries = [self._cell(f"siemens{n}") for n in range(len(self._points[0].entries))]
         earthed = self._cell("earthed")
         before = Fault.of(entries[: len(PHASES)], earthed, request, base_ohms)
@@ -90,24 +93,23 @@ class _Visit:
         requests = [point.request(self._now) for point in self._points]
         words = [status_word([*each.phases, each.earth]) for each in requests]
         heard = self._cell("heard")
-        heard.next = self._pick("wanted", words)
+        heard.next = self._pick("wanted", words, self._at)
         calls = [unless(k + 1.0, equal(word, heard.of(k))) for k, word in enumerate(words)]
         *phases, earth = status_bits(heard.next, len(PHASES) + 1)
-        ohms = self._pick("ohms", (each.ohms for each in requests))
-        degrees = self._pick("degrees", (each.degrees for each in requests))
+        ohms = self._pick("ohms", (each.ohms for each in requests), self._at)
+        degrees = self._pick("degrees", (each.degrees for each in requests), self._at)
         return Request(phases, earth, ohms, degrees), _largest(calls)
 
     def _is_due(self, degrees: Value) -> Value:
-        waves = list(dict.fromkeys(point.wave for point in self._points))
-        board = Board(self._now.step, f"{self._name}.waves", map(self._now.signal, waves))
-        wave = board.read(self._setting("wave", (waves.index(p.wave) for p in self._points)))
-        return is_due(self._now, wave, degrees, self._hz, steps_ahead=1)  # until it is read back
+        risen = self._pick("waves", map(self._now.signal, self._bases), self._bus)
+        return is_due(self._now, risen, degrees, self._hz, steps_ahead=1)  # until it is read back
 
     def _burning(self, entries: Sequence[Value]) -> list[Value]:
         now, points = self._now, self._points
-        least = self._setting("least", ((CHOPPED_PU * p.base.amperes) ** 2 for p in points))
+        squares = ((CHOPPED_PU * base.amperes) ** 2 for base in self._bases.values())
+        least = self._setting("least", squares, self._bus)
         volts = [
-            self._pick(f"volts.{phase}", (now.v(point.nodes[k]) for point in points))
+            self._pick(f"volts.{phase}", (now.v(point.nodes[k]) for point in points), self._at)
             for k, phase in enumerate(PHASES)
         ]
         burning = []
@@ -133,11 +135,11 @@ class _Visit:
         table = self._now.step.table(f"{self._name}.{name}", [0.0] * len(self._points))
         return Cell(table, self._at, 1.0)
 
-    def _setting(self, name: str, values: Iterable[float]) -> Signal:
-        return self._now.step.table(f"{self._name}.{name}", values).read(self._at)
+    def _setting(self, name: str, values: Iterable[float], index: Value) -> Signal:
+        return self._now.step.table(f"{self._name}.{name}", values).read(index)
 
-    def _pick(self, name: str, signals: Iterable[Value]) -> Signal:
-        return Board(self._now.step, f"{self._name}.{name}", signals).read(self._at)
+    def _pick(self, name: str, signals: Iterable[Value], index: Value) -> Signal:
+        return Board(self._now.step, f"{self._name}.{name}", signals).read(index)
 
 
 def _largest(values: Sequence[Value]) -> Value:
