@@ -111,7 +111,8 @@ class WordFormat:
         position = index_bits(machine.length_of(controller.owner))
         address = index_bits(machine.bank_words)
         if controller.role is Role.INPUT:
-            return cls(Operand, (choice, max(address, position)))
+            reads_banks = any(name.startswith("bank") for name in controller.reach)
+            return cls(Operand, (choice, max(address if reads_banks else 0, position)))
         if controller.role is Role.OUTPUT:
             action = index_bits(len(Action) if controller.loads else Action.LOAD)
             return cls(Move, (action, choice, position, address))
