@@ -3,10 +3,12 @@
 from functools import partial, reduce
 
 from voltloom.program.graph import Program
+from voltloom.program.heap import collector_paused
 from voltloom.program.ops import Op
 from voltloom.program.rewrite import Draft, pairwise, with_nodes
 
 
+@collector_paused()
 def expand(program: Program) -> Program:
     """The program with no SUM and no DOT. It computes the same bits."""
     if not any(node.op is Op.SUM or node.op is Op.DOT for node in program.nodes):

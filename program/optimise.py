@@ -14,11 +14,13 @@ from collections.abc import Sequence
 
 from voltloom.program.formats import LIMIT, SMALLEST, from_word, to_word
 from voltloom.program.graph import Program
+from voltloom.program.heap import collector_paused
 from voltloom.program.ops import ARITHMETIC, COMMUTATIVE, OPERATOR_KIND, Op, evaluate
 from voltloom.program.rewrite import Draft, count_uses, pairwise, prune, with_nodes
 from voltloom.program.target import DEFAULT_TARGET, Target
 
 
+@collector_paused()
 def optimise(program: Program, target: Target = DEFAULT_TARGET) -> Program:
     """An equivalent program with less work and a shorter critical path.
 
@@ -77,8 +79,9 @@ class _Algebra(Draft):
         self._latency[Op.SELDOM] = 0
 
     def apply(self, op: Op, operands: Sequence[int], ref: int = 0) -> int:
-        if op in ARITHMETIC and all(each in self._value for each in operands):
-            return self._constant(evaluate(op, *(self._value[each] for each in operands)))
+        value = self._value
+        if op in ARITHMETIC and operands[0] in value and operands[-1] in value:
+            return self._constant(evaluate(op, *(value[each] for each in operands)))
         match op:
             case Op.ADD:
                 return self._add(*operands)
@@ -108,19 +111,23 @@ class _Algebra(Draft):
         if op in COMMUTATIVE and operands[0] > operands[1]:
             operands = operands[::-1]
         index = super().emit(op, *operands, ref=ref)
-        if index < len(self._arrival):
+        arrival, slow = self._arrival, self._slow
+        if index < len(arrival):
             return index
-        if op is Op.CONSTANT:
-            self._value[index] = from_word(ref)
         if op is Op.DOT:
             rounds = (len(operands) // 2 - 1).bit_length()
             latency = self._latency[Op.MULTIPLY] + rounds * self._latency[Op.ADD]
+            arrival.append(latency + max([arrival[each] for each in operands]))
+            slow.append(all(slow[each] for each in operands))
+        elif operands:
+            a, b = operands[0], operands[-1]
+            arrival.append(self._latency[op] + max(arrival[a], arrival[b]))
+            slow.append(op is Op.SELDOM or (slow[a] and slow[b] and op is not Op.READ))
         else:
-            latency = self._latency.get(op, 0)
-        self._arrival.append(latency + max([self._arrival[each] for each in operands], default=0))
-        varies = op is Op.STATE or op is Op.INPUT or op is Op.READ
-        slow = not varies and all(self._slow[each] for each in operands)
-        self._slow.append(slow or op is Op.SELDOM)
+            arrival.append(0)
+            slow.append(op is Op.CONSTANT or op is Op.PARAMETER)
+            if op is Op.CONSTANT:
+                self._value[index] = from_word(ref)
         return index
 
     def _constant(self, value: float) -> int:
@@ -225,7 +232,7 @@ class _Algebra(Draft):
         slow = [each for each in terms if self._slow[each] and each not in self._value]
         fast = [each for each in terms if not self._slow[each]]
         total = self._constant(0.0)
-        for group in (constants, slow, fast):
+        for group in filter(None, (constants, slow, fast)):
             total = self._earliest_first([*group, total] if self._value.get(total) != 0 else group)
         return total
 

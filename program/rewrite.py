@@ -13,16 +13,14 @@ class Draft:
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
-        self._known: dict[Node, int] = {}
+        self._known: dict[tuple[Op, tuple[int, ...], int], int] = {}
 
     def emit(self, op: Op, *operands: int, ref: int = 0) -> int:
-        node = Node(op, operands, ref)
-        if op is not Op.WRITE:
-            index = self._known.setdefault(node, len(self.nodes))
-            if index < len(self.nodes):
-                return index
-        self.nodes.append(node)
-        return len(self.nodes) - 1
+        fresh = len(self.nodes)
+        index = fresh if op is Op.WRITE else self._known.setdefault((op, operands, ref), fresh)
+        if index == fresh:
+            self.nodes.append(Node(op, operands, ref))
+        return index
 
 
 def with_nodes(program: Program, nodes: Sequence[Node], moved: Sequence[int]) -> Program:
@@ -56,9 +54,12 @@ def count_uses(program: Program) -> list[int]:
 
 def prune(program: Program) -> Program:
     """The program without the nodes that no state and no write depends on."""
+    counts = count_uses(program)
+    if all(counts):
+        return program
     nodes: list[Node] = []
     moved: list[int] = []
-    for (op, operands, ref), uses in zip(program.nodes, count_uses(program), strict=True):
+    for (op, operands, ref), uses in zip(program.nodes, counts, strict=True):
         moved.append(len(nodes) if uses else -1)
         if uses:
             nodes.append(Node(op, tuple([moved[each] for each in operands]), ref))

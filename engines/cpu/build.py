@@ -18,6 +18,7 @@ from voltloom.engines.cpu.plan import Plan
 from voltloom.engines.cpu.tape import Tape
 from voltloom.program.expand import expand
 from voltloom.program.graph import Program
+from voltloom.program.heap import collector_paused
 from voltloom.program.rewrite import prune
 
 LEAST_CACHED = 2000
@@ -50,6 +51,7 @@ def build(program: Program) -> Build:
     return built
 
 
+@collector_paused()
 def _build(program: Program) -> Build:
     plan = Plan(prune(expand(program)))
     tape = Tape(plan)
