@@ -91,6 +91,9 @@ class Descriptor:
 
         They are the values `ahead_s` after the time of `x`, which is the time of `w`. Raises
         `LinAlgError` if the equations are singular.
+
+        Each row is solved for as a weighted sum of the equations, and refined. Found as the
+        difference of two nodes' rows, the drop across a diode would be lost in their rounding.
         """
         values = self._weights * self._coefficients.of(pieces)[self._choices]
         known = self._shape[1] + np.arange(len(self.stores))
@@ -110,12 +113,12 @@ class Descriptor:
         n = self._unknowns
         whole = np.bincount(rows * shape[1] + columns, values, shape[0] * shape[1]).reshape(shape)
         system = whole[:n] / _at_least_tiny(np.abs(whole[:n, :n]).max(axis=1, keepdims=True))
+        asked = np.vstack([np.eye(n, shape[1])[wanted], whole[n:]])
         inverse = np.linalg.inv(system[:, :n])
-        solution = -inverse @ system[:, n:]
-        # Refinement keeps the rounding of large entries out of the small drop across a diode.
+        weights = asked[:, :n] @ inverse
         for _ in range(_REFINEMENTS):
-            solution -= inverse @ (system[:, :n] @ solution + system[:, n:])
-        return np.vstack([solution[wanted], whole[n:, :n] @ solution + whole[n:, n:]])
+            weights += (asked[:, :n] - weights @ system[:, :n]) @ inverse
+        return np.asarray(asked[:, n:] - weights @ system[:, n:])
 
     def _solve_sparse(
         self, rows: Pieces, columns: Pieces, values: Floats, shape: tuple[int, int], wanted: Pieces
@@ -138,7 +141,11 @@ class Descriptor:
         given = system[:, n:].T.tocsr()
         for start in range(0, len(result), _ROWS_AT_ONCE):
             some = slice(start, start + _ROWS_AT_ONCE)
-            result[some] -= (given @ factors.solve(asked[some, :n].toarray().T)).T
+            forms = asked[some, :n].toarray().T
+            weights = factors.solve(forms)
+            if not len(wanted):
+                weights += factors.solve(forms - system[:, :n].T @ weights)
+            result[some] -= (given @ weights).T
         return result
 
 

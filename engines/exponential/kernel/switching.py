@@ -31,7 +31,7 @@ _ROUNDS_TOGETHER = 8
 _ROUNDS = 32  # and four for each mode
 
 # In volts or amperes. A diode that sits on its knee is on either side of it by rounding.
-_LEAST_SLACK, _MOST_SLACK = 1e-13, 1e-8
+_LEAST_SLACK, _MOST_SLACK = 1e-13, 1e-6
 
 _HURRY_BITS = MOMENT_BITS + 6
 _MOST_HURRIED = 1000
@@ -50,7 +50,12 @@ def switch(run: Run) -> None:
     run.hurried += 1
     if run.hurried > _MOST_HURRIED:
         run.status = CHATTERS
-    elif not settle(run):
+        return
+    for row in range(run.guard_row, run.hull_row):
+        if not run.low[row] < run.now[row] <= run.high[row]:
+            _bound(run, row, UNBOUNDED, UNBOUNDED)  # to be looked up
+    if not settle(run):
+        # The look ahead may differ by rounding. Doubling the excess soon outgrows that.
         for row in range(run.guard_row, run.hull_row):
             excess = max(run.now[row] - run.high[row], run.low[row] - run.now[row])
             if 0 <= excess < _MOST_SLACK:

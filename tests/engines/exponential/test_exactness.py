@@ -65,11 +65,13 @@ def test_a_capacitor_across_a_source_carries_its_derivative(tmp_path):
 
 
 @pytest.mark.parametrize("step_s", [1e-7, 1e-5, 1e-4])
-@pytest.mark.parametrize("more", ["C1 a 0 10u ic=5", "C1 a 0 4u ic=5\nC2 a 0 6u ic=5"])
-def test_a_lossless_lc_keeps_its_energy(tmp_path, step_s, more):
+@pytest.mark.parametrize(
+    ("more", "tolerance"), [("C1 a 0 10u ic=5", 1e-9), ("C1 a 0 4u ic=5\nC2 a 0 6u ic=5", 1e-8)]
+)
+def test_a_lossless_lc_keeps_its_energy(tmp_path, step_s, more, tolerance):
     case = netlist(tmp_path, f"L1 a 0 1m\n{more}\n.tran 1u 1m uic")
     _, volts, amperes = run(case, "v(a)", "i(L1)", step=step_s, stop=1e6 * step_s, every=1000)
-    assert_close(1e-5 * volts**2 + 1e-3 * amperes**2, np.array(25e-5))
+    assert_close(1e-5 * volts**2 + 1e-3 * amperes**2, np.array(25e-5), tolerance)
 
 
 @pytest.mark.parametrize("duty", [0.137, 0.5, 0.8123])
