@@ -1,4 +1,4 @@
-"""Measures machines and their controls against outside answers, and prints Markdown tables.
+"""Measures machines, controls and relays, and prints Markdown tables.
 
     python -P scripts/validate_grids.py FOLDER [TABLE...]
 
@@ -8,6 +8,7 @@ compare with ANDES need it installed.
 
 import argparse
 import logging
+import math
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 
 import outside_answers as answers
+import relay_bench
 from simulation import operations
 from stations import ROUND, SALIENT, station, study
 
@@ -73,7 +75,34 @@ def short_circuit(_: Path, __: Path) -> Rows:
             yield [record.split()[0], f"{microseconds} µs", *(f"{each:.2%}" for each in errors)]
 
 
-TABLES = {each.__name__: each for each in (studies, flat, faults, ieee14, models, short_circuit)}
+def clearing(_: Path, scratch: Path) -> Rows:
+    """Milliseconds to the last pole, and the points at which other breakers open too."""
+
+    def times(grid: relay_bench.Bench, points: list[str], phases: str, *off: str) -> str:
+        lasts, unselective = [], []
+        for point in points:
+            opened = grid.fault(point, phases, 0.5 if off else 0.16, *off)
+            lasts.append(1e3 * max(opened.get(name, math.inf) for name in grid.around(point)))
+            if opened.keys() != grid.around(point):
+                unselective.append(f"; more for `{point}`")
+        return f"{min(lasts):.0f} to {max(lasts):.0f}{''.join(unselective)}"
+
+    yield ["Step", "Faults at", *relay_bench.FAULTS]
+    for microseconds in (25, 40):
+        text = f'extends = "ieee14"\nevents = []\nstep = "{microseconds}us"'
+        grid = relay_bench.Bench(relay_bench.study(scratch, text))
+        places = {"buses": grid.buses}
+        for at in grid.breakers:
+            places.setdefault(f"{at.kind.name.lower()} terminals", []).append(at.name)
+        runs = [(name, points, ()) for name, points in places.items()]
+        runs.append(("line terminals, no pilot", places["line terminals"], ("pilot(all)",)))
+        for name, points, off in runs:
+            cells = [times(grid, points, phases, *off) for phases in relay_bench.FAULTS]
+            yield [f"{microseconds} µs", f"{len(points)} {name}", *cells]
+
+
+_ALL = (studies, flat, faults, ieee14, models, short_circuit, clearing)
+TABLES = {each.__name__: each for each in _ALL}
 
 
 def main() -> None:

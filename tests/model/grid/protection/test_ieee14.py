@@ -33,6 +33,13 @@ def test_every_fault_opens_just_its_own_breakers_within_100_ms(grid, phases):
         grid.assert_selective(point, phases)
 
 
+def test_the_relays_work_at_a_step_of_40_us(tmp_path):
+    """The lines' relays then need two bodies."""
+    coarse = Bench(study(tmp_path, 'extends = "ieee14"\nevents = []\nstep = "40us"'))
+    for point, phases in zip(coarse.points, cycle(FAULTS + FAULTS[:1])):
+        coarse.assert_selective(point, phases)
+
+
 def test_the_point_on_the_wave_does_not_matter(grid):
     angles = cycle((0, 45, 90, 135, 180))
     for point, phases, angle in zip(grid.points, cycle(FAULTS), angles):
