@@ -38,6 +38,7 @@ class Descriptor:
     """The equations and the `observed` forms. Columns are those of `z`, which is `w` and then `x`.
 
     `stores` names the entries of `x`, and `sizes` gives the capacitance or inductance of each.
+    `is_wound` marks the currents of coupled windings.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Descriptor:
         self.stores = tuple(store for store in equations.stores if store in sizes)
         self.sizes = np.array([sizes[store] for store in self.stores])
         self.inputs = 1 + max(column for parts in inputs.values() for column, _ in parts)
+        self.is_wound = _wound(equations, self.stores)
         self.is_large = len(self.stores) > LARGE
         self._modes = len(modes)
         self._unknowns = len(rows) + len(self.stores)
@@ -214,6 +216,12 @@ def _sizes(rows: Iterable[Linear]) -> dict[Store, float]:
                 size = abs(weight) * (max(map(abs, choice.values)) if choice else 1.0)
                 sizes[symbol] = max(sizes.get(symbol, 0.0), size)
     return sizes
+
+
+def _wound(equations: Equations, stores: Sequence[Store]) -> NDArray[np.bool_]:
+    drops = ([s for s in drop.symbols if isinstance(s, Store)] for drop in equations.drops.values())
+    coupled = {store for rates in drops if len(rates) > 1 for store in rates}
+    return np.array([store in coupled for store in stores], np.bool_)
 
 
 def _at_least_tiny(sizes: Floats) -> Floats:

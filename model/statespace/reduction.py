@@ -22,6 +22,9 @@ INSTANT = 2.0**-26
 _STIFF = 2.0**12
 _STIFF_AND_LARGE = 1 / INSTANT
 
+# The share of a mode's weight that is outside the windings, if they ring with no leakage to speak of.
+_NO_LEAKAGE = 1e-8
+
 _SHIFT = 0.7318  # of a step; no round number, at which a growing mode might make it singular
 
 
@@ -93,6 +96,8 @@ def _deflated(system: Descriptor, pieces: Pieces, dynamics: Floats, ahead_s: flo
     step = np.eye(inputs + stores)
     step[:inputs, :inputs] = _backward_euler(dynamics, ahead_s)
     step[inputs:] += ahead_s * rows[:stores]
+    if system.is_wound.any():
+        step -= _leakage_ringing(step, system)
 
     expand, reduce = _coordinates(step, inputs, np.sqrt(system.sizes))
     back = np.linalg.inv(reduce @ step @ expand)
@@ -103,6 +108,26 @@ def _deflated(system: Descriptor, pieces: Pieces, dynamics: Floats, ahead_s: flo
     matrix[:inputs, :inputs] = dynamics
     observed = rows[stores:] @ expand @ back
     return StateSpace(matrix, observed, inputs, np.ones(len(back) - inputs), expand, project)
+
+
+def _leakage_ringing(step: Floats, system: Descriptor) -> Floats:
+    """The part of a step in which capacitors ring with the trace of leakage that stands for none.
+
+    Ideal windings would share the capacitors' charge at once, so these modes are taken out.
+    """
+    inputs, scale = system.inputs, np.sqrt(system.sizes)
+    weighed = scale[:, None] * step[inputs:, inputs:] / scale
+    gains, shapes = np.linalg.eig(weighed)
+    outside = np.sum(np.abs(shapes[~system.is_wound]) ** 2, axis=0)
+    rings = (np.abs(gains.imag) > np.abs(gains.real)) & (np.abs(gains) > INSTANT)
+    part = np.zeros(step.shape, np.complex128)
+    for mode in np.flatnonzero(rings & (outside < _NO_LEAKAGE)):
+        gain, right = gains[mode], shapes[:, mode] / scale
+        left = np.linalg.svd(weighed - gain * np.eye(len(scale)))[0][:, -1].conj() * scale
+        driven = np.linalg.inv(gain * np.eye(inputs) - step[:inputs, :inputs])
+        row = np.concatenate([left @ step[inputs:, :inputs] @ driven, left])
+        part[inputs:] += np.outer(right, row) * (gain / (left @ right))
+    return part.real
 
 
 def _coordinates(step: Floats, inputs: int, scale: Floats) -> tuple[Floats, Floats]:

@@ -211,3 +211,10 @@ def test_the_published_variant_interpolates_several_switchings_in_one_step(tmp_p
         """
     _, volts = run(netlist(tmp_path, cards), "v(out)", method="exponential-published", step=0.1)
     assert volts[-1] == pytest.approx(0.05 / 1e3, rel=1e-3)
+
+
+def test_capacitors_on_ideal_windings_share_their_charge_and_do_not_ring(tmp_path):
+    cards = "L1 a 0 1m\nC1 a 0 1u ic=10\nL2 b 0 4m\nC2 b 0 1u\nK1 L1 L2 1\n.tran 1u 1m uic"
+    time, first, second = run(netlist(tmp_path, cards), "v(a)", "v(b)")
+    expected = 2 * np.cos(time / np.sqrt(1e-3 * 5e-6))
+    assert_close(np.array([first, second / 2])[:, 1:], expected[1:], 1e-5)
