@@ -76,7 +76,7 @@ def _points(term: Term, shares: Mapping[str, float], is_slope: bool) -> Points:
         else:
             rises = sign * np.diff(_swept(term, shares, sign * _GRID))
         sides.append([(sign * x, sign * y) for x, y in _pieces(rises)])
-    return (*reversed(sides[0]), *sides[1])
+    return (*reversed(sides[0]), (0.0, 0.0), *sides[1])
 
 
 def _pieces(rises: Floats) -> list[tuple[float, float]]:
