@@ -41,6 +41,7 @@ from voltloom.program.builder import Signal, StateSignal, Value
 from voltloom.program.errors import InputError
 from voltloom.program.functions import equal, gate, less, minimum, seldom, select, unless
 from voltloom.program.graph import Program
+from voltloom.program.heap import collector_paused
 
 LEAST_SOLVES = 2
 """One solve finds the diodes that must move, and the next has them moved."""
@@ -55,6 +56,7 @@ type Tally = Callable[[Instant, Value], Value]
 """The next value of a state that starts at 0, from the step's solution and its present value."""
 
 
+@collector_paused()
 @np.errstate(all="ignore")
 def write_step(
     case: Case,
