@@ -19,8 +19,9 @@ TOLERANCE = 2e-3
 """How far the pieces may stray, as a share of the flux or the charge."""
 
 MOST_PIECES = 100  # on each side of zero
+REACH = 1e5  # volts or amperes
 
-_GRID = np.concatenate([[0.0], np.geomspace(1e-6, 1e5, 11_001)])
+_GRID = np.concatenate([[0.0], np.geomspace(1e-6, REACH, 11_001)])
 _LEAST_SLOPE = 1e-7  # of the steepest; a level curve could not be inverted
 _ROUNDING = 1e-12
 
@@ -90,11 +91,9 @@ def _pieces(rises: Floats) -> list[tuple[float, float]]:
         raise InputError("its value must be positive and finite around zero")
     y = np.cumsum(np.maximum(rises, _LEAST_SLOPE * np.maximum.accumulate(rises / spans) * spans))
     points, first = [(0.0, 0.0)], 0
-    while first < len(x):
+    while first < len(x) and len(points) <= MOST_PIECES:
         first += _longest_chord(points[-1], x[first:], y[first:])
         points.append((float(x[first - 1]), float(y[first - 1])))
-        if len(points) > MOST_PIECES:
-            raise InputError(f"its curve needs more than {MOST_PIECES} straight pieces")
     return points[1:]
 
 

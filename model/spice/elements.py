@@ -19,9 +19,10 @@ from voltloom.model.components import (
     TwoTerminal,
     VoltageSource,
 )
+from voltloom.model.components.pieces import Points
 from voltloom.model.spice.code_models import code_model
 from voltloom.model.spice.controlled import behavioural, controlled
-from voltloom.model.spice.curves import SensedInductor, charge_points, flux_points
+from voltloom.model.spice.curves import REACH, SensedInductor, charge_points, flux_points
 from voltloom.model.spice.fields import Fields
 from voltloom.model.spice.formulas import Current, Operation, Voltage, operate
 from voltloom.model.spice.mathematics import multiply
@@ -81,7 +82,7 @@ def _capacitor(fields: Fields) -> Iterator[Component]:
     if isinstance(value, float) and not is_charge:
         yield from _with_parasitics(Capacitor(fields.name, a, b, value * scale, ic), given)
         return
-    points = tuple((v, scale * q) for v, q in charge_points(value, a, b, is_slope=not is_charge))
+    points = _scaled(fields, charge_points(value, a, b, is_slope=not is_charge), scale, "V")
     yield from _with_parasitics(NonlinearCapacitor(fields.name, a, b, points, ic), given)
 
 
@@ -100,9 +101,18 @@ def _inductor(fields: Fields) -> Iterator[Component]:
     if count != 1:
         raise InputError("m is not supported on an inductor that saturates; scale its expression")
     curve, sensed = flux_points(value, is_slope=not is_flux)
-    points = tuple((i, scale * flux) for i, flux in curve)
+    points = _scaled(fields, curve, scale, "A")
     saturable = SensedInductor(fields.name, a, b, points, ic, ohms, sensed=sensed)
     yield from _with_parasitics(saturable, given)
+
+
+def _scaled(fields: Fields, points: Points, scale: float, unit: str) -> Points:
+    (low, _), *_, (high, _) = points
+    if min(-low, high) < REACH:
+        span = f"from {low:.3g} {unit} to {high:.3g} {unit}"
+        remark = f"{fields.card.name} follows its expression {span}, and is linear beyond"
+        fields.scope.settings.warn(fields.card, remark)
+    return tuple((x, scale * y) for x, y in points)
 
 
 def _storage_options(fields: Fields) -> dict[str, float]:

@@ -1,14 +1,18 @@
-"""The nodal method against waveforms from ngspice, and against power flows."""
+"""Both methods against waveforms from ngspice, and against power flows."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from simulation import error, operations, recorded, simulate
+from simulation import operations, recorded
+from spice_runs import worst_error
 
+import voltloom
 from voltloom.flow.cases import load_case
 from voltloom.flow.prepare import prepare
 
+METHODS = ("exponential", "nodal")
 FIXED_STEP_LIMITS = {
     "rlc_ring": 0.01,
     "rectifier_6pulse": 0.01,
@@ -22,38 +26,37 @@ OUTSIDE = (
     "kicad_ideal/rectifier.net",
     "learning_ngspice/01_retificadores.cir",
     "pulsim/boost_switching_complex.cir",
+    "pulsim/buck_mosfet_nonlinear.cir",
     "pulsim/flyback_converter.cir",
     "pulsim/three_phase_diode_rectifier.cir",
     "spicepy/tran_network6.net",
 )
 
 
-def worst_error(path, **options):
+def error_of(path, method, **changes):
     with path.with_suffix(".csv").open(newline="") as file:
         (_, *probes), *rows = csv.reader(file)
-    instants, *references = np.array(rows, float).T
-    time, *columns = simulate(load_case(path), *probes, **options)
-    coarser = instants if len(instants) < len(time) else time[1:]
-    return max(
-        error(np.interp(coarser, time, column), np.interp(coarser, instants, reference))
-        for column, reference in zip(columns, references, strict=True)
-    )
+    time, *references = np.array(rows, float).T
+    result = voltloom.run(replace(load_case(path), **changes), method=method, probes=probes)
+    return worst_error(result, time, references)
 
 
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("name", [*FIXED_STEP_LIMITS, *OTHERS])
-def test_default_settings_meet_the_references(cases, name):
-    assert worst_error(cases / "circuits" / f"{name}.cir") < 0.005
+def test_default_settings_meet_the_references(cases, name, method):
+    assert error_of(cases / "circuits" / f"{name}.cir", method) < 0.005
 
 
 @pytest.mark.parametrize("name", FIXED_STEP_LIMITS)
 def test_one_step_for_each_row_meets_the_references(cases, name):
     path = cases / "circuits" / f"{name}.cir"
-    assert worst_error(path, fixed_step=True) < FIXED_STEP_LIMITS[name]
+    assert error_of(path, "nodal", fixed_step=True) < FIXED_STEP_LIMITS[name]
 
 
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("name", OUTSIDE)
-def test_other_peoples_netlists_meet_their_references(cases, name):
-    assert worst_error(cases / "spice" / name) < 0.01
+def test_other_peoples_netlists_meet_their_references(cases, name, method):
+    assert error_of(cases / "spice" / name, method) < 0.01
 
 
 @pytest.mark.parametrize(
