@@ -62,7 +62,7 @@ def accumulate(terms: dict[Any, Entry], key: Any, value: Entry) -> bool:
     total = terms.get(key, 0.0) + value
     if isinstance(total, np.ndarray):
         total[np.abs(total) <= CANCELLED * np.abs(value)] = 0.0
-        present = np.count_nonzero(total) > 0  # several times quicker than any()
+        present = bool(np.count_nonzero(total))  # several times quicker than any()
     else:
         present = abs(total) > CANCELLED * abs(value) + NEGLIGIBLE
     if present:

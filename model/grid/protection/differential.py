@@ -19,7 +19,7 @@ from voltloom.model.grid.protection.phasors import LAG, Phasor
 from voltloom.model.grid.protection.wiring import NOTHING, Wiring
 from voltloom.program.builder import Value
 from voltloom.program.elementary import absolute
-from voltloom.program.functions import less, less_equal, maximum, total
+from voltloom.program.functions import dot, less, less_equal, maximum, total
 from voltloom.program.turns import Cell, Turn
 
 _KNEE = 2.0
@@ -33,13 +33,18 @@ _BLOCKED = ("inrush block", "second harmonic blocks the differential", None)
 
 
 class Member(NamedTuple):
-    """Currents into a zone. `ratio` refers their positive sequence to the first member's side."""
+    """Currents into a zone.
+
+    A winding has a `ratio`, which refers its positive sequence to the first member's side.
+    """
 
     sensor: str
-    ratio: complex = 1.0
+    ratio: complex | None = None
 
     def weight(self, phases_later: int) -> float:
-        """A phase's weight in an earlier one. They sum to 0, so no zero sequence passes."""
+        """A phase's weight in an earlier one. A winding's sum to 0, so no zero sequence passes."""
+        if self.ratio is None:
+            return float(phases_later == 0)
         return 2 / 3 * (self.ratio / LAG**phases_later).real
 
 
@@ -62,17 +67,16 @@ class Differential:
 
 
 class Zones:
-    """The differential relays of one kind.
+    """All differential relays. A body has only the inputs and filters that its own zones need.
 
     They are restrained by the most that has lately flowed through. That is taken from the samples,
     so it is there before a current transformer saturates, and it is nil if all feed the fault.
     """
 
     def __init__(self, zones: Sequence[Differential]) -> None:
-        self.zones, self._kind = zones, zones[0].kind
-        self._wound = zones[0].second_harmonic is not None
-        flags = [_PICK_UP, _TRIP, *[_BLOCKED] * self._wound]
-        self.annunciator = Annunciator(f"relays.{self._kind}", [z.name for z in zones], flags)
+        self.zones = zones
+        names, flags = [zone.name for zone in zones], [_PICK_UP, _TRIP, _BLOCKED]
+        self.annunciator = Annunciator("relays.differential", names, flags)
 
     def run(self, wiring: Wiring) -> Cell:
         """Gives the state that is 1 while a zone trips."""
@@ -80,40 +84,42 @@ class Zones:
         channels = [_channel(wiring, zone) for zone in self.zones]
         fourier = Fourier(wiring.clock, rota, "difference", channels)
         for turn in rota:
+            wound = any(self.zones[k].second_harmonic for k in turn.instances)
             phases = list(zip(*self._members(wiring, turn), strict=True))
             differences = [total(amperes) for amperes in phases]
             through = largest(
                 total(map(absolute, amperes)) - absolute(difference)
                 for amperes, difference in zip(phases, differences, strict=True)
             )
-            harmonics = fourier.update(turn, differences, (1, 2) if self._wound else (1,))
+            harmonics = fourier.update(turn, differences, (1, 2) if wound else (1,))
             squares = [phasor.square for phasor in harmonics[0]]
             threshold = self._threshold(turn, through)
-            on = wiring.in_service(turn, self._kind, (zone.name for zone in self.zones))
+            on = wiring.in_service(turn, self.zones)
             operates = every(less(threshold * threshold, largest(squares)), on)
-            free = self._is_no_inrush(turn, squares, harmonics[1]) if self._wound else 1.0
+            free = self._is_no_inrush(turn, squares, harmonics[1]) if wound else 1.0
             count = timer(turn, "timer", every(operates, free))
             tripped = turn.state("trip")
             tripped.next = less_equal(SURE, count.next)
-            shown = {_PICK_UP: operates, _TRIP: tripped.next}
-            if self._wound:
+            shown = {_PICK_UP: operates, _TRIP: tripped.next, _BLOCKED: 0.0}
+            if wound:
                 held = timer(turn, "blocked", less(free, operates))
                 shown[_BLOCKED] = less(SAMPLES + SURE, held.next)
             self.annunciator.show(wiring.now, turn, shown)
         return tripped
 
     def _members(self, wiring: Wiring, turn: Turn) -> list[Sequence[Value]]:
-        width = max(len(zone.members) for zone in self.zones)
+        width = max(len(self.zones[k].members) for k in turn.instances)
         rows = [(*zone.members, *[Member(NOTHING)] * width) for zone in self.zones]
         members: list[Sequence[Value]] = []
         for n in range(width):
-            a, b, c = wiring.currents.read(turn, f"input{n}", (row[n].sensor for row in rows))
-            if self._wound:
-                own = turn.setting(f"own{n}", (row[n].weight(0) for row in rows))
-                later = turn.setting(f"later{n}", (row[n].weight(1) for row in rows))
-                a, b = own * (a - c) + later * (b - c), own * (b - a) - later * (a - c)
-                c = -(a + b)
-            members.append((a, b, c))
+            amperes = wiring.currents.read(turn, f"input{n}", (row[n].sensor for row in rows))
+            if any(rows[k][n].ratio for k in turn.instances):
+                weights = [
+                    turn.setting(f"weight{n}.{later}", (row[n].weight(later) for row in rows))
+                    for later in range(3)
+                ]
+                amperes = [dot(weights, amperes[k:] + amperes[:k]) for k in range(3)]
+            members.append(amperes)
         return members
 
     def _threshold(self, turn: Turn, twice_through: Value) -> Value:
@@ -129,7 +135,10 @@ class Zones:
     def _is_no_inrush(
         self, turn: Turn, squares: Sequence[Value], second: Sequence[Phasor]
     ) -> Value:
-        """The phases are judged together, since one of them may have little harmonic."""
+        """The phases are judged together, since one of them may have little harmonic.
+
+        A zone that has no transformer is unrestrained from 0 amperes up.
+        """
         plain = Channel((), 1.0, DIFFERENCE)
         boost = abs(plain.gain(2) / plain.gain(1))
         limits = ((boost * (zone.second_harmonic or 0.0)) ** 2 for zone in self.zones)
@@ -140,6 +149,6 @@ class Zones:
 
 
 def _channel(wiring: Wiring, zone: Differential) -> Channel:
-    first = sum(each.ratio * wiring.currents.phasors[each.sensor][0] for each in zone.members)
+    first = sum((m.ratio or 1) * wiring.currents.phasors[m.sensor][0] for m in zone.members)
     phasors = [first * LAG**k for k in range(3)]
     return Channel(phasors, math.sqrt(2) * zone.full_scale_amperes, DIFFERENCE)

@@ -88,7 +88,7 @@ class DistanceRelay:
         real.next, imag.next = self.memory.real, self.memory.imag
         self.far_memory = Phasor(real.of(far), imag.of(far))
 
-        self.on = wiring.in_service(turn, Distance.kind, (relay.name for relay in relays))
+        self.on = wiring.in_service(turn, relays)
         all_off = not any(relay.pilot for relay in relays)  # then `pilot(all)` starts at 0
         channel = turn.setting(PILOT, (float(r.pilot or all_off) for r in relays))
         self.signals = every(self.on, channel, wiring.switch(PILOT))

@@ -44,7 +44,7 @@ def time_overcurrent(
         lowest = turn.setting("least_restraint", (r.least_restraint**2 for r in relays))
         phase = phase / clamp(seen.v1.square / voltage_square(1.0), lowest, 1.0)
     excess = maximum(phase * seen.largest_square, earth * seen.i0.square) - 1.0
-    on = wiring.in_service(turn, Overcurrent.kind, (relay.name for relay in relays))
+    on = wiring.in_service(turn, relays)
     fastest = _DEFINITE**2 - 1
     travel = turn.state("travel")
     travel.next = gate(travel + minimum(excess, fastest), every(less(0.0, excess), forward, on))

@@ -53,7 +53,7 @@ class Reclosing:
         dead = turn.setting(
             "dead_time", (max(wiring.clock.samples(r.dead_time), 1) for r in relays)
         )
-        on = wiring.in_service(turn, Recloser.kind, (relay.name for relay in relays))
+        on = wiring.in_service(turn, relays)
         stops = maximum(for_good, less(dead + self._reclaim, waited))
         is_due = unless(less_equal(dead, waited), largest([tripped, stops, self._closed]))
         closes = every(is_due, self._may_close(near, far))

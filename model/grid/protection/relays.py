@@ -1,6 +1,5 @@
 """All of a grid's relays as one process, and how their trips reach the breakers."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +7,7 @@ from functools import cached_property
 from voltloom.model.circuit import Component
 from voltloom.model.forms import Scope
 from voltloom.model.grid.protection import distance, overcurrent, reclose
-from voltloom.model.grid.protection.differential import Differential, Zones
+from voltloom.model.grid.protection.differential import Zones
 from voltloom.model.grid.protection.distance import DistanceRelay
 from voltloom.model.grid.protection.fourier import SampleClock
 from voltloom.model.grid.protection.logic import Annunciator, Indications, largest
@@ -43,7 +42,7 @@ def close_signal(terminal: str) -> str:
 
 @dataclass(frozen=True)
 class Relays(Component):
-    """Each kind takes turns at one body. `switches` are parameters, with their first values."""
+    """Like relays take turns at one body. `switches` are parameters, with their first values."""
 
     settings: Settings
     sensors: Sequence[Sensor]
@@ -51,21 +50,19 @@ class Relays(Component):
     frequency_hz: float
 
     def stamp(self, net: Stamps) -> None:
-        for annunciator in (*(z.annunciator for z in self._zones.values()), self._ends, self._rest):
+        for annunciator in (self._zones.annunciator, self._ends, self._rest):
             annunciator.stamp(net)
         net.process(self.name, self._run)
 
     @cached_property
-    def _zones(self) -> dict[str, Zones]:
-        kinds = defaultdict[str, list[Differential]](list)
-        for zone in self.settings.differentials:
-            kinds[zone.kind].append(zone)
-        return {kind: Zones(zones) for kind, zones in kinds.items()}
+    def _zones(self) -> Zones:
+        """Those of the buses come first, and those of a kind together."""
+        return Zones(sorted(self.settings.differentials, key=lambda z: (z.kind != BUS, z.kind)))
 
     @cached_property
     def _buses(self) -> dict[str, int]:
         """The position of each bus's zone."""
-        return {zone.name: k for k, zone in enumerate(self._zones[BUS].zones)}
+        return {zone.name: k for k, zone in enumerate(self._zones.zones) if zone.kind == BUS}
 
     @cached_property
     def _ends(self) -> Annunciator:
@@ -78,21 +75,17 @@ class Relays(Component):
     def _run(self, now: Scope) -> None:
         clock = SampleClock(now.step, "relays.clock", self.frequency_hz)
         wiring = Wiring(now, clock, self.sensors, self._buses, self.switches)
-        zone_trips = {}
-        for kind, zones in self._zones.items():
-            with now.step.within(kind):
-                zone_trips[kind] = zones.run(wiring)
-        bus_trips = zone_trips.pop(BUS)
+        with now.step.within("differential"):
+            zone_trips = self._zones.run(wiring)
         with now.step.within("backup"):
-            trips = self._backups(wiring, bus_trips)
-        for kind, tripped in zone_trips.items():
-            for k, zone in enumerate(self._zones[kind].zones):
-                for name in (member.sensor for member in zone.members if member.sensor in trips):
-                    trips[name] = maximum(trips[name], tripped.of(k))
+            trips = self._backups(wiring, zone_trips)
+        for k, zone in list(enumerate(self._zones.zones))[len(self._buses) :]:
+            for name in (member.sensor for member in zone.members if member.sensor in trips):
+                trips[name] = maximum(trips[name], zone_trips.of(k))
         commands = {trip_signal(name): value for name, value in trips.items()}
         if self.settings.distances:
             with now.step.within("line"):
-                commands |= self._lines(wiring, bus_trips)
+                commands |= self._lines(wiring, zone_trips)
         for name, value in commands.items():
             now.step.state(name).next = value
 

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from voltloom.model.forms import Scope
 from voltloom.model.grid.protection.fourier import DIFFERENCE, Channel, SampleClock
@@ -25,6 +26,16 @@ FULL_SCALE_VOLTS = 2.5
 def switch(kind: str, name: str = ALL) -> str:
     """The parameter that is 1 while a relay, or a whole kind, is in service."""
     return f"{kind}({name})"
+
+
+class Switched(Protocol):
+    """A relay, as its switches know it."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -93,10 +104,14 @@ class Wiring:
     def switch(self, kind: str, name: str = ALL) -> Value:
         return self._switches[switch(kind, name)]
 
-    def in_service(self, turn: Turn, kind: str, names: Iterable[str]) -> Value:
+    def in_service(self, turn: Turn, relays: Sequence[Switched]) -> Value:
         """Not zero if neither the instance's relay nor its whole kind is switched off."""
-        own = turn.pick(kind, (self.switch(kind, name) for name in names))
-        return gate(own, self.switch(kind))
+        first = relays[0].kind
+        if all(relay.kind == first for relay in relays):
+            own = turn.pick(first, (self.switch(first, relay.name) for relay in relays))
+            return gate(own, self.switch(first))
+        both = (gate(self.switch(r.kind, r.name), self.switch(r.kind)) for r in relays)
+        return turn.pick("in_service", both)
 
     def _running_sums(self, nodes: Sequence[str]) -> list[Value]:
         step, volts = self.now.step, [self.now.v(node) for node in nodes]

@@ -22,11 +22,11 @@ CHOPPED_PU = 1e-4
 def burns_on(now: Scope, name: str, amperes: Value, least_square: Value) -> Value:
     """1 unless a current is too small for an arc, or would reach zero within the next step.
 
-    The next value is foreseen as `2 amperes - last`, and so has the sign of `amperes - last / 2`.
+    The next value is foreseen as `2 amperes - last`.
     """
-    half_last = now.step.state(f"{name}.arc", 0.5 * now.step.initial_value(amperes))
-    half_last.next = 0.5 * amperes
-    return less(least_square, amperes * (amperes - half_last))
+    last = now.step.state(f"{name}.arc", now.step.initial_value(amperes))
+    last.next = amperes
+    return less(least_square, amperes * (amperes + amperes - last))
 
 
 @dataclass(frozen=True)
