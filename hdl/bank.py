@@ -32,6 +32,7 @@ def bank(
     write, keeps = Write(bit(), like(asked), word()), bit()
     writers: list[Store | Write] = [*store, host]
     taking = [each.valid for each in writers]
+    passing = [*(each.passes for each in store), host.valid]
     return (
         pick(read.valid, read.address, asked),
         register(clk, asked, read_address),
@@ -39,7 +40,7 @@ def bank(
         merge(taking, write.valid),
         pick(taking[:-1], [each.keep for each in store], keeps),
         pick(taking, [each.address for each in writers], write.address),
-        pick(taking, [each.data for each in writers], write.data),
+        pick(passing, [each.data for each in writers], write.data),
         _sign(clk, done, keeps, write, signature),
     )
 

@@ -17,7 +17,7 @@ class Timing:
     play: Wire  # cycles -5 to N - 7, which is how far ahead the sequencers fetch
     gap: Wire  # from N - 3 to the next step's -3; the host may ask for data
     waking: Wire  # cycles -1 to N - 2; a cycle later it enables operators and channels
-    done: Wire  # cycle N + 1, and during a reset
+    ending: Wire  # cycle N, and during a reset; a cycle later the signatures are taken
 
     @classmethod
     def new(cls) -> Self:
@@ -35,9 +35,13 @@ class Write:
 
 @dataclass(frozen=True, eq=False)
 class Store:
-    """An output controller's write to a bank, in cycle 4. `keep` marks a state."""
+    """An output controller's write to a bank, in cycle 4. `keep` marks a state.
+
+    Unless `passes` is high too, the word is written as zero.
+    """
 
     valid: Wire
+    passes: Wire
     keep: Wire
     address: Wire
     data: Wire

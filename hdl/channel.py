@@ -3,7 +3,7 @@
 from myhdl import always, always_comb, block
 
 from voltloom.hdl.buses import SharedPort
-from voltloom.hdl.wires import Part, Wire, bit, delay, like, merge, pick, register, word
+from voltloom.hdl.wires import Part, Wire, bit, delay, like, merge, pick, replica, word
 
 
 @block
@@ -25,7 +25,7 @@ def channel(clk: Wire, waking: Wire, head: list[Wire], tap: list[SharedPort]) ->
             newest.next = newest + 1
 
     taps = [_tap(clk, ring, newest, port) for port in tap]
-    return register(clk, waking, enable), merge(head, entering), shift, taps
+    return replica(clk, waking, enable), merge(head, entering), shift, taps
 
 
 @block

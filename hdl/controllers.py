@@ -7,11 +7,11 @@ its operands in cycle 4, and a bank the word that it is to store.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from myhdl import always, always_comb, block
 
-from voltloom.hdl.buses import ReadPort, Write
+from voltloom.hdl.buses import ReadPort, Store, Write
 from voltloom.hdl.floats import LIMIT_EXPONENT, SIGN, SMALLEST_EXPONENT
 from voltloom.hdl.hierarchy import Library
 from voltloom.hdl.sequencer import sequencer
@@ -50,10 +50,19 @@ class Stored:
     """What an output controller gives its banks in cycle 4. `diverged` follows a cycle later."""
 
     strobe: list[Wire]
+    passes: list[Wire]
     keep: Wire
     address: Wire
     data: Wire
     diverged: Wire
+
+    @classmethod
+    def new(cls, banks: int, address_bits: int) -> Self:
+        strobe, passes = ([bit() for _ in range(banks)] for _ in range(2))
+        return cls(strobe, passes, bit(), bits(address_bits), word(), bit())
+
+    def to_bank(self, index: int) -> Store:
+        return Store(self.strobe[index], self.passes[index], self.keep, self.address, self.data)
 
 
 @block
@@ -145,6 +154,7 @@ def output_controller(
     fields = {name: shape.field_wire(name) for name in ("action", "bank", "position", "address")}
     action, choice, position, address = fields.values()
     plain, keeps, stores, keeping = (bit() for _ in range(4))
+    chosen = [bit() for _ in stored.strobe]
     ports = dict(zip(loadable, bank, strict=True))
     return (
         _sequencer(library, shape, clk, play, program, valid, payload),
@@ -156,8 +166,8 @@ def output_controller(
         register(clk, position, tap.address),
         delay(clk, keeps, keeping, READ_CYCLES + 1),
         delay(clk, address, stored.address, READ_CYCLES + 2),
-        _strobes(clk, stores, choice, dict(enumerate(stored.strobe)), READ_CYCLES + 1),
-        _hand_over(clk, keeping, tap.data, stored.keep, stored.data, stored.diverged),
+        _strobes(clk, stores, choice, dict(enumerate(chosen)), READ_CYCLES),
+        _hand_over(clk, chosen, keeping, tap.data, stored),
         _load(clk, valid, action, choice, address, ports, result, head)
         if ports
         else connect(result, head),
@@ -165,21 +175,29 @@ def output_controller(
 
 
 @block
-def _hand_over(
-    clk: Wire, keeping: Wire, taken: Wire, kept: Wire, data: Wire, diverged: Wire
-) -> Part:
-    """A state that is too small is stored as zero, and one out of range pulses `diverged`."""
+def _hand_over(clk: Wire, chosen: list[Wire], keeping: Wire, taken: Wire, stored: Stored) -> Part:
+    """A state that is too small is stored as zero, and one out of range pulses `diverged`.
+
+    The word may have crossed the chip, so it is the bank's multiplexer that makes it zero.
+    """
+    kept, data, diverged, passing = stored.keep, stored.data, stored.diverged, bit()
+
+    @always_comb
+    def find_small() -> None:
+        passing.next = not (keeping and taken[SIGN:FRACTION_BITS] < SMALLEST_EXPONENT)
 
     @always(clk.posedge)
-    def apply_range() -> None:
+    def hold() -> None:
         kept.next = keeping
-        if keeping and taken[SIGN:FRACTION_BITS] < SMALLEST_EXPONENT:
-            data.next = 0
-        else:
-            data.next = taken
+        data.next = taken
         diverged.next = kept and data[SIGN:FRACTION_BITS] >= LIMIT_EXPONENT
 
-    return apply_range
+    parts = [find_small, hold]
+    for line, strobe, passes in zip(chosen, stored.strobe, stored.passes, strict=True):
+        gated = bit()
+        parts += [register(clk, line, strobe), pick([line], [passing], gated)]
+        parts.append(register(clk, gated, passes))
+    return parts
 
 
 @block

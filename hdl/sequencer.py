@@ -5,7 +5,7 @@ from myhdl import always, always_comb, block
 from voltloom.hdl.buses import Write
 from voltloom.hdl.hierarchy import Library
 from voltloom.hdl.memory import ram
-from voltloom.hdl.wires import Part, Wire, bit, bits, field, like
+from voltloom.hdl.wires import Part, Wire, bit, bits, field, like, replica
 from voltloom.sched.isa import BLOCK_KIND_BITS, BlockKind, WordFormat
 
 
@@ -36,7 +36,6 @@ def sequencer(
     @always(clk.posedge)
     def fetch() -> None:
         # A block RAM's output is slow, so it goes straight into a register.
-        playing.next = play
         primed.next = playing
         decoding.next = playing and primed
         if advances:
@@ -82,6 +81,7 @@ def sequencer(
     read = {"reads": advances, "address": counter, "data": fetched}
     return (
         library.instance("store", ram, "", depth=depth, clk=clk, write=program, **read),
+        replica(clk, play, playing),
         field(code, (layout.payload_bits, 0), fields),
         field(code, (top, layout.count_bits), new_kind),
         field(code, (layout.count_bits, 0), count),

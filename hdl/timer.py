@@ -32,7 +32,7 @@ def step_timer(
     pulses once a step's flags and signature have reached the host port, and `cycles` is how long
     that step enabled the array.
     """
-    play, gap, waking, done = timing.play, timing.gap, timing.waking, timing.done
+    play, gap, waking, ending = timing.play, timing.gap, timing.waking, timing.ending
     phase, fetched, enabled = like(period), like(length), like(cycles)
     fetch, last, due, late, played = (bit() for _ in range(5))
     tail = bits(_TAIL_CYCLES)  # `last`, as it was 1, 2, ... cycles ago
@@ -72,7 +72,7 @@ def step_timer(
     def finish() -> None:
         gap.next = not played
         tail.next = concat(tail[_TAIL_CYCLES - 1 :], last)
-        done.next = tail[_LEAD_CYCLES + 1] or rst
+        ending.next = tail[_LEAD_CYCLES] or rst
         if tail[_LEAD_CYCLES - 1] or rst:
             enabled.next = 0
         elif waking:

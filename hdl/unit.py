@@ -30,7 +30,7 @@ from voltloom.hdl.divider import divider
 from voltloom.hdl.hierarchy import Library
 from voltloom.hdl.multiplier import multiplier
 from voltloom.hdl.unit_host import DataPort, unit_host
-from voltloom.hdl.wires import Part, Wire, bit, bits, delay, register, word
+from voltloom.hdl.wires import Part, Wire, bit, bits, delay, replica, word
 from voltloom.sched.isa import WordFormat, index_bits
 from voltloom.sched.machine import Controller, Machine, Operator, Unit
 from voltloom.sched.registers import BUS_BITS
@@ -62,7 +62,7 @@ class _Wiring:
         self, library: Library, machine: Machine, unit: Unit, clk: Wire, timing: Timing
     ) -> None:
         self.library, self.machine, self.unit = library, machine, unit
-        self.clk, self.timing = clk, timing
+        self.clk, self.timing, self.done = clk, timing, bit()
         self.controllers = {each.name: each for each in unit.controllers}
         self.programs: dict[str, Write] = {}
         self.banks = {name: SharedPort.new() for name in unit.bank_names}
@@ -76,6 +76,7 @@ class _Wiring:
     def parts(
         self, stations: list[StationPort], host: HostRequest, report: Report
     ) -> Iterator[Part]:
+        yield self._instance("step_end", replica, source=self.timing.ending, sink=self.done)
         for operator in self.unit.operators:
             yield from self._operator(operator)
         for index, port in enumerate(stations):
@@ -88,7 +89,7 @@ class _Wiring:
         yield self._instance(
             "host_access",
             unit_host,
-            done=self.timing.done,
+            done=self.done,
             host=host,
             program=[self.programs[name] for name in self.controllers],
             memory=list(self.data_ports.values()),
@@ -141,11 +142,10 @@ class _Wiring:
 
     def _output(self, owner: str, tap: ReadPort, result: Wire | None, head: Wire) -> Part:
         controller = self.controllers[f"{owner}_out"]
-        strobes, address = [bit() for _ in controller.reach], index_bits(self.machine.bank_words)
-        stored = Stored(strobes, bit(), bits(address), word(), bit())
+        stored = Stored.new(len(controller.reach), index_bits(self.machine.bank_words))
         self.diverged.append(stored.diverged)
-        for name, strobe in zip(controller.reach, strobes, strict=True):
-            self.stores[name].append(Store(strobe, stored.keep, stored.address, stored.data))
+        for index, name in enumerate(controller.reach):
+            self.stores[name].append(stored.to_bank(index))
         return self._controller(
             controller.name,
             output_controller,
@@ -173,7 +173,7 @@ class _Wiring:
             result, flushed, enable = word(), bit(), bit()
             stages = self.machine.latency_of(operator.kind) - _CYCLES_OUTSIDE_OPERATOR
             # Each operator has a register of its own for this, which drives hundreds of others.
-            yield self._instance(f"{name}_enable", register, source=self.timing.waking, sink=enable)
+            yield self._instance(f"{name}_enable", replica, source=self.timing.waking, sink=enable)
             ports |= {"enable": enable, "result": result, "flushed": flushed}
             yield self._instance(name, _ARITHMETIC[operator.kind], stages=stages, **ports)
             self.flushed.append(bit())
@@ -188,7 +188,7 @@ class _Wiring:
             bank,
             image=True,
             depth=self.machine.bank_words,
-            done=self.timing.done,
+            done=self.done,
             read=self.banks[name],
             store=self.stores[name],
             host=host.write,

@@ -20,6 +20,7 @@ from voltloom.hdl.wires import (
     merge,
     pick,
     register,
+    replica,
     word,
 )
 from voltloom.sched.registers import BUS_BITS
@@ -67,7 +68,7 @@ def unit_host(
 
     writes = [port.write for port in memory]
     return (
-        [register(clk, wire, getattr(request, name)) for name, wire in vars(host).items()],
+        [replica(clk, wire, getattr(request, name)) for name, wire in vars(host).items()],
         register(clk, request.address, address),
         register(clk, request.data, data),
         register(clk, address, late_address),

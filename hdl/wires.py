@@ -60,6 +60,27 @@ def register(clk: Wire, source: Wire, sink: Wire) -> Part:
 
 
 @block
+def replica(clk: Wire, source: Wire, sink: Wire) -> Part:
+    """A register that synthesis must not merge with its like, so that each has few loads."""
+    top_bit = len(sink) - 1  # noqa: F841
+
+    @always(clk.posedge)
+    def load() -> None:
+        sink.next = source
+
+    sink.driven = "wire"
+    return load
+
+
+# Vivado and Quartus heed the attributes of the register, and Yosys that of the process.
+replica.verilog_code = """\
+(* keep = "true", dont_merge *) reg [$top_bit:0] ${sink}_copy; initial ${sink}_copy = 0;
+(* keep *) always @(posedge $clk) ${sink}_copy <= $source;
+assign $sink = ${sink}_copy;
+"""
+
+
+@block
 def delay(clk: Wire, source: Wire, sink: Wire, cycles: int) -> Part:
     """`sink` is `source` as it was `cycles` clocks ago."""
     chain = [source, *(like(source) for _ in range(cycles - 1)), sink]
