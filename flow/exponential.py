@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -24,7 +25,7 @@ from voltloom.model.statespace.generators import parts_of
 from voltloom.model.statespace.piecewise import Piecewise, UnsupportedError
 from voltloom.model.statespace.system import System, require_supported
 from voltloom.model.timing import STEPS_IN_A_PULSE
-from voltloom.program.errors import CheckError
+from voltloom.program.errors import CheckError, InputError
 from voltloom.program.formats import Floats
 
 PUBLISHED = "exponential-published"
@@ -45,42 +46,54 @@ _MOST_HALVINGS = 8
 _MOST_DIVISIONS = 1000
 
 
-def suits(equations: Equations) -> bool:
-    """Whether it is the method to try first. On a large network, sparse factors are the faster."""
-    return bool(equations.modes) and len(equations.stores) <= LARGE
-
-
 class Planner:
-    """Plans one case, with rows `row_s` apart until `stop_s`."""
+    """Plans one case, with rows `row_s` apart until `stop_s`.
+
+    With no `method`, it declines the cases that are better left to the nodal method.
+    """
 
     def __init__(
-        self, case: Case, equations: Equations, row_s: float, stop_s: float, *, published: bool
+        self, case: Case, equations: Equations, row_s: float, stop_s: float, method: str | None
     ) -> None:
-        self._case, self._equations, self._published = case, equations, published
+        self._case, self._equations = case, equations
+        self._method, self._published = method, method == PUBLISHED
         self._row_s, self._stop_s = row_s, stop_s
+        self._is_large = len(equations.stores) > LARGE
         spans = [source.waveform.shortest_span_s for source in equations.sources]
         self._span_s = min(spans, default=math.inf)
 
-    def plan(
-        self, probes: Sequence[str] | None, *, refine: bool, cautious: bool
-    ) -> tuple[Plan, int]:
-        """The plan, and its steps in a row. Only delays call for more than one, unless `refine`.
+    def plan(self, probes: Sequence[str] | None, *, refine: bool) -> tuple[Plan, int] | None:
+        """The plan, and its steps in a row. Unless `refine`, only a delay can make that several."""
+        # On a large network, sparse factors are faster than a dense product.
+        if self._method is None and (self._is_large or not self._equations.modes):
+            return None
+        try:
+            equations, every = self._tuned(refine=refine)
+            outputs = resolve_probes(self._case, equations, probes)
+            plan = self._plan(equations, outputs, self._row_s / every)
+        except UnsupportedError as error:
+            if self._method is None:
+                return None
+            cause = f"the {self._method} method cannot take this case: {error.cause}"
+            raise InputError(
+                f"{cause}; use --method nodal", error.place or self._case.place
+            ) from None
+        return replace(plan, published=self._published), every
 
-        If `cautious`, formulas that stall a pilot run raise `UnsupportedError`.
-        """
+    def _tuned(self, *, refine: bool) -> tuple[Equations, int]:
         equations = self._equations
         require_supported(self._case, equations)
         every = self._first_division(refine=refine)
         try:
-            if len(equations.stores) <= LARGE:
-                equations = self._with_fitted_diodes(self._row_s / every, always=cautious)
+            if not self._is_large:
+                equations = self._with_fitted_diodes(self._row_s / every)
             if refine and self._depends_on_step:
                 every = self._refined(equations, every)
-        except CheckError as error:  # else the run itself will say what is wrong
-            if cautious and equations.formulas:
+        except CheckError as error:
+            # Newton's method may cope with such formulas. Else the run will say what is wrong.
+            if self._method is None and equations.formulas:
                 raise UnsupportedError(error.cause, error.place) from None
-        outputs = resolve_probes(self._case, equations, probes)
-        return self._plan(equations, outputs, self._row_s / every, published=self._published), every
+        return equations, every
 
     @property
     def _depends_on_step(self) -> bool:
@@ -90,14 +103,7 @@ class Planner:
         free = any(not process.period_s for process in equations.processes)
         return updates or free or bool(equations.delays)
 
-    def _plan(
-        self,
-        equations: Equations,
-        probes: Mapping[str, Expression],
-        step_s: float,
-        *,
-        published: bool = False,
-    ) -> Plan:
+    def _plan(self, equations: Equations, probes: Mapping[str, Expression], step_s: float) -> Plan:
         system = System(self._case, equations, probes, step_s)
         needs = [_LEAST_BITS, _RUN_BITS + math.log2(step_s / self._stop_s)]
         if math.isfinite(self._span_s):
@@ -105,7 +111,7 @@ class Planner:
         if not (system.modes or system.descriptor.is_large):
             needs.append(_UNSWITCHED_BITS)
         scale_s = min(step_s, _SPANS_IN_SCALE * self._span_s)
-        return Plan(system, min(math.ceil(max(needs)), _MOST_BITS), scale_s, published)
+        return Plan(system, min(math.ceil(max(needs)), _MOST_BITS), scale_s)
 
     def _first_division(self, *, refine: bool) -> int:
         equations, row_s = self._equations, self._row_s
@@ -132,12 +138,12 @@ class Planner:
                 every *= _division_for(process.period_s / (row_s / every))
         return every
 
-    def _with_fitted_diodes(self, step_s: float, *, always: bool) -> Equations:
-        """If `always`, formulas are given a pilot run even where no diode needs one."""
+    def _with_fitted_diodes(self, step_s: float) -> Equations:
+        """Formulas are put to the test of a pilot run too, if the method is still open."""
         circuit, equations = self._case.circuit, self._equations
         assert isinstance(circuit, Circuit)
         diodes = {p.name: p for p in circuit if isinstance(p, Diode) and needs_fit(p)}
-        if not (diodes or (always and equations.formulas)):
+        if not (diodes or (self._method is None and equations.formulas)):
             return equations
         rough = Equations(
             Circuit(chords.roughly(diodes[p.name]) if p.name in diodes else p for p in circuit)
@@ -165,7 +171,8 @@ class Planner:
 
     def _refined(self, equations: Equations, every: int) -> int:
         """Halves the step until that changes the stores and the delays little."""
-        forms = [each.quantity for each in (*equations.stores, *equations.delays)]
+        forms = [store.quantity for store in equations.stores]
+        forms += [delay.quantity for delay in equations.delays]
         steps = min(math.ceil(self._stop_s / self._row_s) * every, _PILOT_STEPS // 4)
         stride = max(steps // _SAMPLES, 1) | 1
 

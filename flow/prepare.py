@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from voltloom.engines.exponential.plan import Plan
-from voltloom.flow import exponential
+from voltloom.flow.exponential import PUBLISHED, Planner
 from voltloom.flow.prepared import Details, Prepared, count_rows
 from voltloom.flow.tuning import tune
 from voltloom.model.case import Case, SteadyState
@@ -15,7 +15,6 @@ from voltloom.model.couplings import require_passive_couplings
 from voltloom.model.equations import Equations
 from voltloom.model.nodal.step import write_step
 from voltloom.model.probes import Secondary, folded, resolve_probes
-from voltloom.model.statespace.piecewise import UnsupportedError
 from voltloom.model.status import Status
 from voltloom.model.topology import require_grounded
 from voltloom.program.errors import InputError, suggestion
@@ -61,25 +60,10 @@ def prepare(
     # Stopping early changes no choice, so a short run is the beginning of the case's own.
     horizon_s = max(end_s, case.stop_s or 0.0)
     refine = step_s is None and not (fixed_step or case.fixed_step)
-    if method != "nodal" and (
-        found := _plan(case, equations, probes, method, row_s, horizon_s, refine)
-    ):
-        plan, every = found
-        details = replace(
-            _details(case, plan.contents, settable=plan.settable), horizon_s=horizon_s
-        )
-        return Prepared(
-            _starting_from(plan.contents, details.parameters),
-            method=method or "exponential",
-            step_s=plan.system.step_s,
-            steps=rows * every,
-            every=every,
-            probes=plan.system.probes,
-            status=(),
-            fingerprint=plan.fingerprint,
-            details=details,
-            plan=plan,
-        )
+    if method != "nodal":
+        planner = Planner(case, equations, row_s, horizon_s, method)
+        if planned := planner.plan(probes, refine=refine):
+            return _with_plan(case, *planned, rows, horizon_s)
     tuned = tune(case, equations, row_s, horizon_s, refine=refine)
     solver_s = row_s / tuned.every
     outputs = resolve_probes(case, tuned.equations, probes)
@@ -104,27 +88,20 @@ def prepare(
     )
 
 
-def _plan(
-    case: Case,
-    equations: Equations,
-    probes: Sequence[str] | None,
-    method: str | None,
-    row_s: float,
-    horizon_s: float,
-    refine: bool,
-) -> tuple[Plan, int] | None:
-    """The exponential plan, and its steps in a row. None if no method is named and nodal is best."""
-    if method is None and not exponential.suits(equations):
-        return None
-    published = method == exponential.PUBLISHED
-    planner = exponential.Planner(case, equations, row_s, horizon_s, published=published)
-    try:
-        return planner.plan(probes, refine=refine, cautious=method is None)
-    except UnsupportedError as error:
-        if method is None:
-            return None
-        cause = f"the {method} method cannot take this case: {error.cause}; use --method nodal"
-        raise InputError(cause, error.place or case.place) from None
+def _with_plan(case: Case, plan: Plan, every: int, rows: int, horizon_s: float) -> Prepared:
+    details = replace(_details(case, plan.contents, plan.settable), horizon_s=horizon_s)
+    return Prepared(
+        _starting_from(plan.contents, details.parameters),
+        method=PUBLISHED if plan.published else "exponential",
+        step_s=plan.system.step_s,
+        steps=rows * every,
+        every=every,
+        probes=plan.system.probes,
+        status=(),
+        fingerprint=plan.fingerprint,
+        details=details,
+        plan=plan,
+    )
 
 
 def _time(name: str, given: float | None, own: float | None, case: Case) -> float:

@@ -36,6 +36,7 @@ def first_division(
     """The steps in a row from which the search begins."""
     needs = [_Need(case.max_step_s or row_s, Symbol("the maximum step", case.place))]
     needs += [_Need(delay.delay_s / 2, delay) for delay in equations.delays]
+    needs += [_Need(p.period_s / STEPS_IN_A_PULSE, p) for p in equations.processes if p.period_s]
     if _remembers(equations):
         needs += [_Need(source.waveform.longest_step_s, source) for source in equations.sources]
         for formula, timing in timed.items():

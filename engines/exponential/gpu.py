@@ -1,7 +1,7 @@
 """The matrices and the stores on an NVIDIA GPU, by way of CuPy.
 
-The kernel on the CPU still takes every decision. It sees the guards, the probes and the inputs, which
-the GPU writes to pinned memory, and it is consulted at corners and switchings.
+The kernel on the CPU still takes every decision. It sees the guards, the probes and the inputs,
+which the GPU writes to pinned memory, and it is consulted at corners and switchings.
 """
 
 from collections.abc import Sequence

@@ -1,8 +1,9 @@
 """The kernel as machine code. Numba compiles it once, and is not even imported after that."""
 
 import hashlib
-import re
-from collections.abc import Callable
+import os
+import subprocess
+import sys
 from ctypes import CFUNCTYPE, byref, c_int32, c_int64, c_void_p
 from functools import cache
 from pathlib import Path
@@ -12,43 +13,41 @@ from llvmlite import binding as llvm
 from voltloom.engines.cache import Entry
 from voltloom.engines.jit import Library
 
-_ENTRY = "advance"
-
 # Numba's calling convention puts the places for the result and for an exception first.
 _Numba = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_int64)
 
 
-@cache
-def kernel() -> Callable[[int, int], int]:
-    """`advance` of `kernel.stepping`. Other threads run meanwhile."""
-    folder = Path(__file__).parent
-    digest = hashlib.sha256()
-    for path in (folder / "layout.py", *sorted(folder.glob("kernel/*.py"))):
-        digest.update(path.read_bytes())
-    tools = llvm.llvm_version_info, llvm.get_host_cpu_name()
-    entry = Entry("kernel", f"{digest.hexdigest()} {tools}")
-    if (source := entry.read()) is None:
-        entry.write(source := _compile().encode())
-    library = Library(source.decode())
-    function = _Numba(library.address(_ENTRY))
+class Kernel:
+    """Calls `kernel.stepping.advance`. Other threads run meanwhile."""
 
-    def advance(run: int, steps: int, _keep: Library = library) -> int:
+    def __init__(self, source: str) -> None:
+        self._library = Library(source)
+        self._function = _Numba(self._library.address("advance"))
+
+    def __call__(self, run: int, steps: int) -> int:
         status, exception = c_int64(), c_int64()
-        function(byref(status), byref(exception), run, steps)
+        self._function(byref(status), byref(exception), run, steps)
         return status.value
 
-    return advance
+
+@cache
+def kernel() -> Kernel:
+    folder, digest = Path(__file__).parent, hashlib.sha256()
+    for path in (folder / "layout.py", *sorted(folder.glob("kernel/*.py"))):
+        digest.update(path.read_bytes())
+    entry = Entry(
+        "kernel", f"{digest.hexdigest()} {llvm.llvm_version_info} {llvm.get_process_triple()}"
+    )
+    if (source := entry.read()) is None:
+        entry.write(source := _compile())
+    return Kernel(source.decode())
 
 
-def _compile() -> str:
-    """Optimised LLVM IR, which calls nothing but the C library's mathematics."""
-    import numba
+def _compile() -> bytes:
+    """In a process of its own, whose Numba can be told not to optimise each function apart.
 
-    from voltloom.engines.exponential.kernel.native import OPTIONS
-    from voltloom.engines.exponential.kernel.stepping import advance
-
-    compiled = numba.njit("int64(int64, int64)", **OPTIONS)(advance)
-    (result,) = compiled.overloads.values()
-    source: str = result.library.get_llvm_str().replace(result.fndesc.mangled_name, _ENTRY)
-    assert not re.search(r"call .*@(numba|NRT|Py)", source), "the kernel needs Numba's run time"
-    return source
+    That halves the time, and its memory is not left to the run.
+    """
+    settings = os.environ | {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0"}
+    command = [sys.executable, "-P", "-m", f"{__package__}.kernel"]
+    return subprocess.run(command, env=settings, stdout=subprocess.PIPE, check=True).stdout

@@ -22,7 +22,7 @@ INSTANT = 2.0**-26
 _STIFF = 2.0**12
 _STIFF_AND_LARGE = 1 / INSTANT
 
-# The share of a mode's weight that is outside the windings, if they ring with no leakage to speak of.
+# A mode that rings with no leakage to speak of has less than this share outside the windings.
 _NO_LEAKAGE = 1e-8
 
 _SHIFT = 0.7318  # of a step; no round number, at which a growing mode might make it singular

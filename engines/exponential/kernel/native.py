@@ -1,18 +1,25 @@
 """What the kernel needs beyond plain Python: addresses, calls, and products in vector registers."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numba.core.datamodel import models
 from numba.extending import intrinsic, register_jitable, register_model
 
 from voltloom.engines.exponential.layout import FIELDS, PANEL, RECORD, Integers
 from voltloom.program.formats import Floats
 
-OPTIONS = {
+# Numba's type hints do not fit the way it is extended.
+types: Any = import_module("numba.core.types")
+cgutils: Any = import_module("numba.core.cgutils")
+_bits: Any = import_module("numba.cpython.unsafe.numbers")
+
+leading_zeros: Callable[[int], int] = _bits.leading_zeros
+trailing_zeros: Callable[[int], int] = _bits.trailing_zeros
+
+OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "error_model": "numpy",
     "no_cpython_wrapper": True,
@@ -49,7 +56,7 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def _primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
-    return intrinsic(typer)  # type: ignore[no-any-return]
+    return intrinsic(typer)
 
 
 def _cast(target: Any) -> Callable[..., Any]:

@@ -1,8 +1,12 @@
 """Going through time: by exact steps and their halves, or by the published interpolation."""
 
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
-
-from voltloom.engines.exponential.kernel.native import beyond, compiled, run_at
+from voltloom.engines.exponential.kernel.native import (
+    beyond,
+    compiled,
+    leading_zeros,
+    run_at,
+    trailing_zeros,
+)
 from voltloom.engines.exponential.kernel.products import blend, march, multiply, swap
 from voltloom.engines.exponential.kernel.programs import plan_curves, restart_curves, run_control
 from voltloom.engines.exponential.kernel.sources import aim_ramps, clock, follow_sources
@@ -84,12 +88,12 @@ def _next_bits(run: Run, left: int) -> int:
         bits = trailing_zeros(left & -_GRAIN)
     while not _may_take(run, bits):
         bits -= 1
-    return int(bits)
+    return bits
 
 
 @compiled
 def _approach(run: Run, left: int) -> None:
-    """Closes in on a crossing that lies before the `wall`: by the secant's `aim`, else by halves."""
+    """Closes in on a crossing before the `wall`: by the secant's `aim`, else by halves."""
     gap, to_aim = run.wall - run.tick, run.aim - run.tick
     is_straight = _is_straight(run)
     grain = _GRAIN if gap > _GRAIN or is_straight else 1
@@ -220,4 +224,4 @@ def _may_take(run: Run, bits: int) -> bool:
 
 @compiled
 def _highest_bit(ticks: int) -> int:
-    return int(63 - leading_zeros(ticks))
+    return 63 - leading_zeros(ticks)
