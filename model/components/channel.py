@@ -43,7 +43,7 @@ class MosChannel(TwoTerminal):
         at_source = sign * (net.v(self.gate, self.b) - self.threshold_v)
         at_drain = at_source - sign * self.triode * v
         forward = along(net, f"{self.name}.source", law, at_source)
-        reverse = along(net, f"{self.name}.drain", law, at_drain)
+        reverse = along(net, f"{self.name}.drain", law, at_drain, usual_most=at_source)
         net.flow(self.name, self.a, self.b, sign * (forward - reverse) + OFF_SIEMENS * v)
 
     def _law(self) -> Points:
