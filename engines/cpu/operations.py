@@ -71,7 +71,7 @@ def templates(width: int) -> dict[Op, str]:
         Op.SELDOM: f"{{r}} = bitcast {floats} {{a}} to {floats}",
         Op.EXPONENT: on_bits(("lshr", shift), ("and", mask), ("or", bias)),
         Op.POWER: on_bits(("and", mask), ("shl", shift)),
-        Op.READ: "{r} = load double, ptr {r}.at",
+        Op.READ: f"{{r}} = load {floats}, ptr {{r}}.at",
         Op.WRITE: f"{size}\n{flushed}\nstore {floats} {{r}}, ptr {{r}}.at",
     }
 

@@ -23,7 +23,7 @@ LANES = 4
 LEAST_PACKED = 2000
 """A step with less work waits on its longest chain, which moving between lanes would lengthen."""
 
-_NEIGHBOURS = 16
+_NEIGHBOURS = 32
 """Partners are sought among so many on either side, in the program's order."""
 
 type Pack = tuple[int, ...]
@@ -37,22 +37,34 @@ def columns(tasks: Sequence[Task], pack: Pack) -> Iterable[Pack]:
 
 def find_packs(staged: Staged) -> list[list[Pack]]:
     """The work of every step, by stage and in order. The last stage ends with the writes."""
-    packed: list[list[Pack]]
-    writes = list(_side_by_side(staged))
+    writes = list(_side_by_side(staged, staged.writes))
     if sum(len(stage.always) for stage in staged.stages) < LEAST_PACKED:
-        packed = [[(task,) for task in stage.always] for stage in staged.stages]
+        packed: list[list[Pack]] = [[(task,) for task in stage.always] for stage in staged.stages]
     else:
-        search = _Search(staged)
-        for pack in writes:
-            search.want(tuple(staged.tasks[each][1][-1] for each in pack))
-        packed = [search.pack(stage.always) for stage in reversed(staged.stages)][::-1]
+        packed = _packed(staged, writes)
     ordered = [_in_order(staged.tasks, packs) for packs in packed]
     ordered[-1] += writes
     return ordered
 
 
-def _side_by_side(staged: Staged) -> Iterator[Pack]:
-    """Successive writes that fill a vector of a memory make a pack."""
+def _packed(staged: Staged, writes: Iterable[Pack]) -> list[list[Pack]]:
+    """Accesses at constant addresses go by their words, and the rest try to line up with them."""
+    tasks, fixed, search = staged.tasks, staged.fixed, _Search(staged)
+    for pack in writes:
+        search.want(tuple(tasks[each][1][-1] for each in pack))
+    packed = []
+    for stage in staged.stages:
+        reads = sorted(fixed.keys() & stage.always, key=lambda x: (tasks[x][2], fixed[x], x))
+        packed.append(list(_side_by_side(staged, reads)))
+        for pack in packed[-1]:
+            search.want(pack)
+    for stage, packs in zip(reversed(staged.stages), reversed(packed), strict=True):
+        packs += search.pack([task for task in stage.always if task not in fixed])
+    return packed
+
+
+def _side_by_side(staged: Staged, accesses: Iterable[int]) -> Iterator[Pack]:
+    """Successive accesses that fill a vector of a memory make a pack."""
 
     def vector(numbered: tuple[int, int]) -> object:
         number, task = numbered
@@ -60,7 +72,7 @@ def _side_by_side(staged: Staged) -> Iterator[Pack]:
             return number
         return staged.tasks[task][2], word // LANES, word - number
 
-    for _, numbered in groupby(enumerate(staged.writes), vector):
+    for _, numbered in groupby(enumerate(accesses), vector):
         run = tuple(task for _, task in numbered)
         yield from [run] if len(run) == LANES else [(task,) for task in run]
 

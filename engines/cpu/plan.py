@@ -14,7 +14,7 @@ from voltloom.engines.cpu.stages import Move, Stage, Staged
 from voltloom.program.graph import Program
 from voltloom.program.ops import Op
 
-CHUNK_PACKS = 300
+CHUNK_PACKS = 400
 """The most in one function. Longer ones take LLVM longer for each operation."""
 
 REACH = 40
@@ -49,7 +49,8 @@ class Plan:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.staged = staged = Staged(program)
-        self.stages = list(map(_planned, staged.stages, find_packs(staged), strict=True))
+        packed = zip(staged.stages, find_packs(staged), strict=True)
+        self.stages = [_planned(staged, stage, packs) for stage, packs in packed]
         self.tasks = staged.tasks
         chunks = [chunk for stage in self.stages for chunk in stage.always]
         self.packs = {task: pack for chunk in chunks for pack in chunk for task in pack}
@@ -174,9 +175,9 @@ def round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
 
 
-def _planned(stage: Stage, packs: Sequence[Pack]) -> PlannedStage:
+def _planned(staged: Staged, stage: Stage, packs: Sequence[Pack]) -> PlannedStage:
     follows, always = sorted(stage.follows), _chunks(packs)
-    if len(stage.kept) > MOST_COMPILED:
+    if len(stage.kept) > MOST_COMPILED and staged.tasks[stage.kept[0]][0] is not Op.WRITE:
         return PlannedStage(follows, always, taped=stage.kept)
     return PlannedStage(follows, always, kept=_chunks([(task,) for task in stage.kept]))
 

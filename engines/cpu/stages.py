@@ -6,9 +6,11 @@ in every step, and includes the SELDOM values that the next stage watches. A ste
 twice thus keeps two factorisations, each redone only when its own switch states change.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from voltloom.program.formats import from_word, to_word
 from voltloom.program.graph import Program
 from voltloom.program.ops import LEAVES, Op
 
@@ -49,6 +51,7 @@ class Staged:
         self.fixed: dict[int, int] = {}
         self.leaves: dict[int, int] = {}
         self._watched: set[int] = set()
+        self._opposites: dict[int, int] = {}
         self.stages = [Stage() for _ in range(self._find_slow() + 1)]
         latest = self._latest()
         for index, (op, operands, ref) in enumerate(program.nodes):
@@ -66,6 +69,20 @@ class Staged:
             is_fresh = state.next not in self.slow and self.tasks[state.next][1]
             stage = self.stages[latest[state.next] if is_fresh else -1]
             stage.always.append(self._add((Move.STORE, (state.next,), ref)))
+        self._keep_posted()
+
+    def negate(self, task: int) -> bool:
+        """Makes a product give the opposite value, if its first factor is a constant."""
+        op, operands, _ = self.tasks[task]
+        kind, _, bits = self.tasks[operands[0]]
+        if op is not Op.MULTIPLY or kind is not Op.CONSTANT:
+            return False
+        bits = to_word(-from_word(bits))
+        if bits not in self._opposites:
+            self._opposites[bits] = self._add((Op.CONSTANT, (), bits))
+            self.slow[self._opposites[bits]] = 0
+        self.tasks[task] = (op, (self._opposites[bits], operands[1]), 0)
+        return True
 
     def _add(self, task: Task) -> int:
         self.tasks.append(task)
@@ -81,6 +98,21 @@ class Staged:
             stage.follows.update([slow[each] for each in operands if slow[each] < number])
         else:
             stage.always.append(index)
+
+    def _keep_posted(self) -> None:
+        """A slow value stays in a word that nothing else can write, so a last stage posts it."""
+        places = {task: (self.tasks[task][2], self.fixed.get(task)) for task in self.writes}
+        writers = Counter(places.values())
+        posted = {
+            task: self.slow[value]
+            for task, (memory, word) in places.items()
+            if (value := self.tasks[task][1][1]) in self.slow
+            and writers[memory, word] == 1
+            and not writers[memory, None]
+        }
+        if posted:
+            self.writes = [task for task in self.writes if task not in posted]
+            self.stages.append(Stage(list(posted), set(posted.values())))
 
     def _find_slow(self) -> int:
         """Returns the number of the last stage."""

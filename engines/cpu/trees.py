@@ -14,7 +14,7 @@ from typing import NamedTuple
 from voltloom.engines.cpu.stages import Move, Staged
 from voltloom.program.ops import COMMUTATIVE, Op
 
-_LEAST_KIN = 5
+_LEAST_KIN = 3
 """A value with fewer multiples is more likely part of one of several like instances."""
 
 _LEAVES_KEPT = 12
@@ -36,7 +36,8 @@ _VARYING_SHAPE = -1
 class Trees:
     """The tree of each task that runs in every step, and the `groups` in which partners are sought.
 
-    Making it puts the operands of the commutative tasks in a standard order, the smaller first.
+    Making it rewrites tasks in ways that change no bit: commutative operands come in a standard
+    order, and a multiple that is subtracted becomes the opposite multiple, added.
     """
 
     def __init__(self, staged: Staged) -> None:
@@ -57,6 +58,9 @@ class Trees:
 
     def _measure(self, index: int, inner: set[int]) -> Tree:
         op, operands, ref = self._staged.tasks[index]
+        if op is Op.SUBTRACT and operands[1] in inner and self._staged.negate(operands[1]):
+            op = Op.ADD
+            self._staged.tasks[index] = (op, operands, ref)
         a, b = operands[0], operands[-1]
         left, right = self._branch(a, inner), self._branch(b, inner)
         if op in COMMUTATIVE and (left.size, left.shape, b) > (right.size, right.shape, a):

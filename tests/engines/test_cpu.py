@@ -2,6 +2,7 @@ import _thread
 import threading
 from ctypes import CFUNCTYPE, c_int64, c_void_p
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -136,6 +137,34 @@ def test_writes_at_constant_addresses_land_in_order_after_the_reads(size):
         table.write(float(word + 1), values[word % 4] if word % 3 else table.read(word + 2.0))
     table.write(values[0] * 3.0, SMALLEST / 2)
     assert_same_bits(step.build())
+
+
+@pytest.mark.usefixtures("packing")
+def test_parameters_are_posted_a_step_late_and_again_after_a_restore():
+    step = Builder()
+    board, switch = step.table("board", [9.0] * 8), seldom(step.state("x1", 3.0))
+    values = [step.parameter("p0", 2.0), 4.0, 2.0 * switch, step.input("in0", 1.0), SMALLEST / 2]
+    for word in range(8):
+        step.output(f"word{word}", board.read(float(word)))
+        board.write(float(word), values[word % 5])
+    program = step.build()
+    assert len(Staged(program).writes) == 1
+    assert_same_bits(program)
+    engine = CpuEngine(program)
+    start = engine.save()
+    for _ in range(2):
+        assert engine.record(2).tolist() == [[9] * 8, [2, 4, 6, 1, 0, 2, 4, 6]]
+        engine.restore(start)
+
+
+@pytest.mark.usefixtures("packing")
+def test_a_subtracted_multiple_keeps_the_sign_of_a_zero():
+    step = Builder()
+    for n, (a, x) in enumerate(product([0.0, -0.0, 1.5], [0.0, -0.0, 0.5])):
+        difference = step.input(f"a{n}", a) - 3.0 * step.input(f"x{n}", x)
+        step.output(f"positive{n}", 1.0 / difference > 0.0)
+    program = step.build()
+    assert CpuEngine(program).record(1).tolist() == [[1, 1, 0, 0, 1, 0, 1, 1, 1]]
 
 
 @pytest.mark.usefixtures("packing")
