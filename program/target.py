@@ -31,7 +31,7 @@ DEFAULT_TARGET = Target(
     (
         Pool(OperatorKind.ADD, operators=9, latency=7),
         Pool(OperatorKind.MULTIPLY, operators=6, latency=5),
-        Pool(OperatorKind.DIVIDE, operators=1, latency=18),
+        Pool(OperatorKind.DIVIDE, operators=1, latency=20),
         Pool(OperatorKind.TABLE, operators=2, latency=5),
     ),
 )
