@@ -6,7 +6,7 @@ import numpy as np
 
 from voltloom.program.target import Target
 from voltloom.sched.machine import DRAIN_CYCLES
-from voltloom.sched.tasks import KINDS, Integers, TaskGraph
+from voltloom.sched.tasks import KINDS, NONE, Integers, TaskGraph
 
 _THRESHOLDS = 64
 
@@ -20,24 +20,29 @@ class Bounds:
 
     def __init__(self, graph: TaskGraph, target: Target) -> None:
         self._graph, self._target = graph, target
-        latency = {pool.kind: pool.latency for pool in target.pools}
-        self._latencies = [1 if task.writes else latency[task.kind] for task in graph.tasks]
+        by_kind = np.array([target.pool(kind).latency for kind in KINDS])
+        writes = (graph.memories != NONE) & (graph.operands[:, 1] != NONE)
+        self.latencies: Integers = np.where(writes, 1, by_kind[graph.kinds])
 
-    def _waits(self, number: int) -> list[tuple[int, int]]:
-        """The tasks that one waits for, each with the cycles from its issue to this one's."""
-        task, count = self._graph.tasks[number], len(self._latencies)
-        waits = [(each, self._latencies[each]) for each in task.operands if each < count]
-        return waits + [(each, 1) for each in task.after] if task.after else waits
+    @cached_property
+    def waits(self) -> tuple[Integers, Integers, Integers]:
+        """An earlier task, a later one, and the cycles between their issues; by the later one."""
+        graph = self._graph
+        values, users = (each[graph.uses[0] < len(graph.tasks)] for each in graph.uses)
+        turns = [(each, n, 1) for n, task in enumerate(graph.tasks) for each in task.after]
+        uses = np.stack([values, users, self.latencies[values]], axis=1)
+        waits = np.concatenate([uses, np.array(turns, np.int64).reshape(-1, 3)])
+        earlier, later, cycles = waits[np.argsort(waits[:, 1], kind="stable")].T
+        return earlier, later, cycles
 
     @cached_property
     def _paths(self) -> tuple[Integers, Integers]:
-        edges = [(n, *wait) for n in range(len(self._latencies)) for wait in self._waits(n)]
-        starts = [0] * len(self._latencies)
-        for number, earlier, cycles in edges:
-            starts[number] = max(starts[number], starts[earlier] + cycles)
-        heights = [latency + DRAIN_CYCLES for latency in self._latencies]
-        for number, earlier, cycles in reversed(edges):
-            heights[earlier] = max(heights[earlier], heights[number] + cycles)
+        waits = list(zip(*(each.tolist() for each in self.waits), strict=True))
+        starts, heights = [0] * len(self.latencies), (self.latencies + DRAIN_CYCLES).tolist()
+        for earlier, later, cycles in waits:
+            starts[later] = max(starts[later], starts[earlier] + cycles)
+        for earlier, later, cycles in reversed(waits):
+            heights[earlier] = max(heights[earlier], heights[later] + cycles)
         return np.array(starts, np.int64), np.array(heights, np.int64)
 
     @property
@@ -55,10 +60,12 @@ class Bounds:
     @cached_property
     def critical_path(self) -> list[int]:
         """The tasks of one longest path, first to last."""
-        starts = self.starts
+        starts, (earlier, later, cycles) = self.starts, self.waits
+        binding = starts[earlier] + cycles == starts[later]
+        before = dict(zip(later[binding].tolist(), earlier[binding].tolist(), strict=True))
         path = [int(np.lexsort((starts, starts + self.heights))[-1])] if len(starts) else []
-        while path and (waits := self._waits(path[-1])):
-            path.append(max(waits, key=lambda wait: starts[wait[0]] + wait[1])[0])
+        while path and path[-1] in before:
+            path.append(before[path[-1]])
         return path[::-1]
 
     @cached_property

@@ -23,10 +23,11 @@ _CROSSING = 12
 """The weight of an edge that would cost one value's crossing, if it were cut."""
 _CRITICAL = 8
 """The most that an edge gains by being near the critical path."""
-_CLUSTERS_IN_A_UNIT = 10
+_CLUSTERS_IN_A_UNIT = 50
+_MOST_CLUSTERS = 320
 _SMALLEST_CLUSTER = 16
 _STAGES = 4
-_MOVES_OF_A_CLUSTER = 16
+_MOVES_OF_A_CLUSTER = 6
 
 
 class Homes(NamedTuple):
@@ -46,7 +47,7 @@ def find_homes(problem: Problem, seed: int, balance: float) -> Homes:
     """`balance` says how much an even load matters, against few crossings."""
     graph, machine = problem.graph, problem.fabric.machine
     units = len(machine.named_units)
-    size = min(_CLUSTERS_IN_A_UNIT * units, len(graph.tasks) // _SMALLEST_CLUSTER)
+    size = min(_CLUSTERS_IN_A_UNIT * units, _MOST_CLUSTERS, len(graph.tasks) // _SMALLEST_CLUSTER)
     if units == 1 or size < units:
         return Homes(np.zeros(graph.values, np.int64), place_tables(graph.program, machine))
     edges = _edges(problem)
@@ -71,7 +72,8 @@ def _edges(problem: Problem) -> _Edges:
     """From each value to its users, and from each state's old value to its new one."""
     graph, bounds = problem.graph, problem.bounds
     values, users = (each[~graph.constants[graph.uses[0]]] for each in graph.uses)
-    weights = np.maximum(_CROSSING // graph.user_counts[values], 1)
+    # One crossing serves all the users in a unit.
+    weights = np.maximum((_CROSSING / np.sqrt(graph.user_counts[values])).astype(int), 1)
     made = values < len(graph.tasks)
     slack = bounds.path_cycles - bounds.starts[values[made]] - bounds.heights[users[made]]
     nearness = np.maximum(1 - 5 * slack / bounds.path_cycles, 0)
@@ -100,7 +102,7 @@ def _clusters(problem: Problem, edges: _Edges, size: int, seed: int) -> Integers
         pymetis.CSRAdjacency(np.searchsorted(pairs, np.arange(count + 1) * count), pairs % count),
         eweights=np.bincount(pair_of, np.tile(edges.weights, 2)[apart]).astype(np.int64),
         vweights=np.bincount(vertices[: len(graph.tasks)], minlength=count),
-        options=pymetis.Options(seed=seed, ufactor=300),
+        options=pymetis.Options(seed=seed, ufactor=100),
         recursive=True,
     )
     return np.array(found.vertex_part, np.int64)[vertices]
@@ -118,11 +120,11 @@ def _share_operations(costs: _Costs, problem: Problem, clusters: Integers, balan
             continue
         # Without the operator, an operand goes to another unit and the result comes back.
         costs.alone += 2 * np.outer(np.bincount(clusters[chosen], minlength=size), operators == 0)
-        if operators.all():
+        if np.count_nonzero(operators) > 1:
             counts = [np.bincount(clusters[chosen & stage], minlength=size) for stage in stages]
             pressure = min(1.5 * chosen.sum() / operators.sum() / bounds.cycles, 1)
             weight = balance * pressure / bounds.cycles / units
-            costs.share(np.stack(counts, axis=1) / operators.mean(), operators, weight)
+            costs.share(np.stack(counts, axis=1) / operators.max(), operators, weight)
 
 
 class _Costs:

@@ -31,7 +31,7 @@ def place_tables(program: Program, machine: Machine, units: Sequence[int] = ()) 
         table = min(near or filled, key=filled.__getitem__, default=None)
         if table is None or filled[table] + size > machine.table_words:
             left = 0 if table is None else machine.table_words - filled[table]
-            raise TooLargeError(machine, Limit.TABLE_WORDS, memory.name, size, left)
+            raise TooLargeError(machine, Limit.TABLE_WORDS, repr(memory.name), size, left)
         placed[index] = Symbol(memory.name, SymbolKind.TABLE, table, filled[table], size)
         filled[table] += size
     return [placed[index] for index in sorted(placed)]

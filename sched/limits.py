@@ -20,7 +20,7 @@ _NEEDS = {
     Limit.OPERATIONS: "a step has {need} {part} operations, and the limit is {capacity}",
     Limit.PROGRAM_WORDS: "controller {part} needs {need} words of program, and has {capacity}",
     Limit.BANK_WORDS: "{part} would hold {need} words, and there is room for {capacity}",
-    Limit.TABLE_WORDS: "{part!r} needs {need} words of a table, and {capacity} are left",
+    Limit.TABLE_WORDS: "{part} would take {need} words of table, and there is room for {capacity}",
 }
 
 
@@ -47,3 +47,7 @@ def refuse_hopeless(graph: TaskGraph, machine: Machine) -> None:
     words = machine.bank_words * sum(unit.banks for _, unit in machine.named_units)
     if len(graph.leaves) > words:
         raise TooLargeError(machine, Limit.BANK_WORDS, "the banks", len(graph.leaves), words)
+    need = sum(len(memory.initial) for memory in graph.program.memories)
+    words = machine.table_words * sum(len(unit.table_names) for _, unit in machine.named_units)
+    if need > words:
+        raise TooLargeError(machine, Limit.TABLE_WORDS, "its memories", need, words)

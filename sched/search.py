@@ -1,38 +1,40 @@
 """Scheduling a graph several times over, in different ways, within a budget of work."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from voltloom.sched.attempt import Attempt
+from voltloom.sched.forecast import forecast_heights
 from voltloom.sched.homes import find_homes
 from voltloom.sched.kernel.board import Prices
 from voltloom.sched.ordering import bundles, by_urgency, depth_first, first_users, with_keeps
 from voltloom.sched.placement import Placement
 from voltloom.sched.problem import Problem, Progress
 from voltloom.sched.tasks import Integers
-from voltloom.sched.tolls import crowding, filling
+from voltloom.sched.tolls import crowding, filling, standing
 
-_BUDGET = 1_000_000
-"""Tasks placed, times the operators of a unit. It is about two seconds, but never a time."""
-_CLOSE_ENOUGH = 1.03
+_BUDGET = 600_000
+"""Tasks placed, times the operators of a unit: about two seconds' work, counted and not timed."""
+_CLOSE_ENOUGH = 1.05
 _SMALLEST_BATCH = 256
 _MOST_BATCHES = 128
 
 
 class Strategy(NamedTuple):
-    band: int = 16  # heights within so many cycles are taken as equal
-    reach: int = 20  # the height of a bundle of tasks that are placed in a row
-    balance: float = 40  # of the units' loads, against crossings
+    band: int = 8  # heights within so many cycles are taken as equal
+    reach: int = 18  # the height of a bundle of tasks that are placed in a row
+    balance: float = 30  # of the units' loads, against crossings
+    duty: float = 0.95  # the share of its cycles in which the forecast lets an operator work
     crowding: int = 64  # the toll of a port that is always busy
-    gap: int = 24  # the price of a pause in a program, on a machine that is nearly idle
+    standing: int = 18  # the toll of a load into a station, or an operator that is never idle
+    gap: int = 60  # the price of a pause in a program, on a machine that is nearly idle
     prices: Prices = Prices()
 
 
-STRATEGIES = (Strategy(), Strategy(band=8), Strategy(band=32))
-THRIFTY = Strategy(band=64, gap=96, prices=Prices(cycle=4, own=1, urgent=4, word=64))
+STRATEGIES = (Strategy(), Strategy(band=4), Strategy(band=16), Strategy())
+THRIFTY = Strategy(band=64, gap=240, prices=Prices(urgent=10, word=160))
 """For when nothing else fits the memories."""
 
 
@@ -60,26 +62,27 @@ class Planner:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._ranks = depth_first(problem.graph, problem.bounds)
-        self._bundles = cache(partial(bundles, problem.graph, problem.bounds.heights))
 
     def attempt(self, strategy: Strategy, seed: int, advance: Callable[[int], None]) -> Placement:
-        fabric, graph, bounds = self._problem
-        homes = find_homes(self._problem, 2 * seed + 1, strategy.balance)  # METIS takes 0 for 1
-        order = by_urgency(
-            bounds.heights, self._ranks, self._bundles(strategy.reach), strategy.band
-        )
+        """`advance` is told the percentage done."""
+        fabric, graph, bounds = problem = self._problem
+        homes = find_homes(problem, 2 * seed + 1, strategy.balance)  # METIS takes 0 for 1
+        heights = forecast_heights(problem, homes.units, self._ranks, strategy.duty)
+        roots = bundles(graph, bounds.heights, strategy.reach)
+        order = by_urgency(heights, self._ranks, roots, strategy.band)
+
         idle = 1 - len(order) / (fabric.operators.sum() * bounds.cycles)
         prices = strategy.prices._replace(gap=round(strategy.gap * idle * idle))
-        attempt = Attempt(self._problem, homes.tables, prices)
+        attempt = Attempt(problem, homes.tables, prices)
         attempt.board.values["home"] = homes.units
         attempt.board.values["user"] = first_users(graph, order)
-        batches = _batches(with_keeps(graph, order))
+        fixed, batches = standing(problem, strategy.standing), _batches(with_keeps(graph, order))
         for done, batch in enumerate(batches, 1):
             attempt.place(batch)
             board, percent = attempt.board, 100 * done // len(batches)
             if len(cycles := board.values["cycle"][batch[batch >= 0]]):
-                tolls = crowding(fabric, board, int(np.median(cycles)), strategy.crowding)
-                board.tolls[:] = tolls + filling(fabric, board, percent)
+                crowded = crowding(fabric, board, int(np.median(cycles)), strategy.crowding)
+                board.tolls[:] = fixed + crowded + filling(fabric, board, percent)
             advance(percent)
         return attempt.placement()
 

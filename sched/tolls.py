@@ -5,13 +5,26 @@ import numpy as np
 from voltloom.sched.fabric import Fabric
 from voltloom.sched.kernel.board import Board
 from voltloom.sched.kernel.cycles import WINDOW
+from voltloom.sched.problem import Problem
 from voltloom.sched.tasks import NONE, Integers
 
 _RECENT_WINDOWS = 3
-_AHEAD = 8
+_AHEAD = 20
 """For each hundredth of its depth by which a program is ahead of an allowance that grows."""
-_NEARLY_FULL = 40
+_NEARLY_FULL = 100
 """For each of the last ten hundredths."""
+
+
+def standing(problem: Problem, most: int) -> Integers:
+    """A load takes a place in a channel: from a crossing, or from a result of a busy operator."""
+    fabric, graph, bounds = problem
+    places, tolls = fabric.places, np.zeros(len(fabric.resources), np.int64)
+    slots = np.maximum(fabric.operators.sum(axis=1) * bounds.cycles, 1)
+    by_kind = most * np.bincount(graph.kinds, minlength=len(slots)) // slots
+    operators = places[places["kind"] != NONE]
+    tolls[operators["entry"]] = by_kind[operators["kind"]]
+    tolls[places["entry"][places["unit"] == NONE]] = most
+    return tolls
 
 
 def crowding(fabric: Fabric, board: Board, cycle: int, most: int) -> Integers:

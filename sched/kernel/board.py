@@ -55,23 +55,28 @@ TOTALS = record("end aim copies reads nearby banks words")
 
 
 class Prices(NamedTuple):
-    """What the search would give to avoid each thing, in the units of `cycle`."""
+    """What the search would give to avoid each thing. Only their ratios matter.
 
-    cycle: int = 8  # of delay to the task, or to its user
-    urgent: int = 24  # more, for a cycle on the longest path
+    The last few are limits, and no prices.
+    """
+
+    cycle: int = 5  # of delay to the task, or to its user
+    urgent: int = 200  # more, for a cycle on the longest path
     own: int = 2  # the share of `cycle` that goes to the task's delay rather than its user's
-    read: int = 16
-    store: int = 16
-    load: int = 16
-    stray: int = 64  # an issue outside the task's home
-    detour: int = 48  # a state's new value that is made out of reach of its bank
-    remote: int = 16  # a bank for a state that few operators could renew it in
-    gap: int = 4  # an issue next to no other, which costs a word in each of its programs
-    word: int = 16  # one more in a bank that is half full
-    patience: int = 8  # not a price: how many cycles before its user can issue a result may come
-    wear: int = 8  # not a price: how many tasks pass over a stretch before the rest skip it
-    slack: int = 10  # not a price: a path within so many cycles of the longest is urgent
-    anywhere: int = 0  # not a price: whether a task looks beyond the units that concern it
+    read: int = 60
+    store: int = 20
+    load: int = 30
+    stray: int = 110  # an issue outside the task's home
+    detour: int = 40  # a state's new value that is made out of reach of its bank
+    remote: int = 50  # a state's bank, for the share of operators that could not renew it there
+    unreachable: int = 120  # more, if none could
+    gap: int = 0  # an issue next to no other, which costs a word in each of its programs
+    word: int = 40  # one more in a bank that is half full
+    patience: int = 16  # cycles by which a result may come before its user can issue
+    hold: int = 16  # cycles by which a state's new value may come before the old one's last read
+    slack: int = 32  # cycles by which a path may be shorter than the longest, and still be urgent
+    wear: int = 20  # tasks that may pass over a stretch of cycles before the rest skip it
+    anywhere: int = 0  # whether a task looks beyond the units that concern it
 
 
 class Board(NamedTuple):

@@ -25,8 +25,13 @@ def born(board: Board, number: int) -> int:
 
 @compiled
 def due(board: Board, number: int) -> int:
-    """The first issue from which a result would not wait for the values that it will meet."""
+    """The first issue from which a result would not wait: for the values that it will meet, or
+    for the last read of the state that it replaces."""
     values, cycle, path = board.values, 0, 0
+    task = values[number]
+    if task.renews != NONE and task.unserved == 1 and values[task.renews].copy != NONE:
+        last_read = board.copies[origin(board, task.renews)].last_read
+        cycle = last_read - board.latencies[task.kind] - board.prices[0].hold
     for _ in range(_GENERATIONS):
         value = values[number]
         if value.unserved != 1 or value.user == NONE:

@@ -91,7 +91,8 @@ def _propose_presets(board: Board, slot: int, number: int) -> None:
         if value.renews != NONE:
             new = board.values[value.renews]
             if new.site == NONE:
-                cost += prices.remote * board.remoteness[new.kind, bank] // 100
+                percent = board.remoteness[new.kind, bank]
+                cost += prices.remote * percent // 100 + prices.unreachable * (percent == 100)
             else:
                 cost += detour(board, new.site, bank)
         route = board.routes[slot, bank]

@@ -105,12 +105,17 @@ def with_table(words):
             {"bank_words": 16},
             r"u\d_bank\d would hold \d+ words, and there is room for 16",
         ),
-        (with_table(600), {}, "'wave' needs 1024 words of a table, and 512 are left"),
+        (with_table(600), {}, "its memories would take 1024 words of table, .* room for 512"),
     ],
 )
 def test_a_program_that_is_too_large_is_refused_with_the_limit(program, fields, message):
     with pytest.raises(TooLargeError, match=f"too large for machine tiny: .*{message}"):
         schedule(program, changed("tiny", **fields))
+
+
+def test_a_memory_must_fit_in_one_table():
+    with pytest.raises(TooLargeError, match=r"'wave' would take 2048 words .* room for 1024"):
+        schedule(with_table(2048), "frtds")
 
 
 def test_a_machine_without_the_right_operator_is_refused():
