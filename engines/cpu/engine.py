@@ -45,6 +45,7 @@ class CpuEngine(SoftwareEngine):
         super().__init__(program, states[: len(built.states)], inputs, memories, built.states)
         self._arrays = (states, work, built.tape, self._clock)
         self._context[:-1] = [each.ctypes.data for each in self._arrays]
+        self._address: int = self._context.ctypes.data
 
     def function(self) -> tuple[int, int]:
         """The address of one step as a C function, and its context, while this engine lives.
@@ -52,7 +53,7 @@ class CpuEngine(SoftwareEngine):
         `int64_t once(void *context, const double *inputs, double *outputs)` sets all the program's
         inputs, takes a step, and writes the outputs. It returns 1 if the step diverged, else 0.
         """
-        return self._library.address("once"), self._context.ctypes.data
+        return self._library.address("once"), self._address
 
     def set(self, name: str, value: float) -> None:
         if name in self._parameters:
@@ -67,11 +68,11 @@ class CpuEngine(SoftwareEngine):
         self._context[-1] = 1
 
     def _advance(self, rows: Floats, every: int) -> None:
-        total, context = len(rows) * every, self._context.ctypes.data
+        total = len(rows) * every
         for done in range(0, total, self._steps_per_call):
             row, into_row = divmod(done, every)
             steps = min(self._steps_per_call, total - done)
-            if self._run(context, rows[row:].ctypes.data, steps, every, every - into_row):
+            if self._run(self._address, rows[row:].ctypes.data, steps, every, every - into_row):
                 self._check_states()
 
 

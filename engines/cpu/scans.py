@@ -1,8 +1,8 @@
 """The format's rule for stored values, as loops over the states that a step has left.
 
-A step stores plain results. `@unusual` then looks for the rare value that must be flushed or that
-has diverged, and only if there may be one does `@settle` apply the rule. Nothing waits for the
-first scan, which keeps the rule off the step's critical path.
+A step stores plain results, and `@settle` then flushes the tiny ones. With few states, the next
+step would have to wait for that. So `@unusual` first looks whether there is anything to do, and
+nothing waits for it.
 """
 
 from voltloom.engines.cpu.operations import intrinsic, literal, vector
@@ -10,52 +10,48 @@ from voltloom.engines.cpu.packs import LANES
 from voltloom.engines.cpu.plan import round_up
 from voltloom.program.formats import LIMIT, SMALLEST
 
-# Several vectors at a time hide the latency of the running totals.
-_WIDE_LANES = 4 * LANES
-_WIDE_FROM_WORDS = 128
+_MANY_WORDS = 64
 
+# Sizes rank as their words do, with NaN highest, and the upper half of a word decides.
 _SCAN = """\
 define internal i1 @{name}(ptr %states) nounwind {{
 entry:
 br label %loop
 loop:
 %i = phi i64 [0, %entry], [%i.next, %loop]
-%total = phi {floats} [zeroinitializer, %entry], [%total.next, %loop]
-%least = phi {floats} [{smallest}, %entry], [%least.next, %loop]
+%most = phi {halves} [zeroinitializer, %entry], [%most.next, %loop]
 %at = getelementptr double, ptr %states, i64 %i
 %x = load {floats}, ptr %at, align 32
 %size = call {fabs}({floats} %x)
+%tiny = fcmp olt {floats} %size, splat (double {smallest})
+%stored = select {flags} %tiny, {floats} zeroinitializer, {floats} %x
 {body}
+%most.next = call {halves} @llvm.umax({halves} %most, {halves} %rank)
 %i.next = add i64 %i, {lanes}
 %more = icmp ult i64 %i.next, {stride}
 br i1 %more, label %loop, label %done
 done:
-%huge = fcmp uge {floats} %total.next, {limit}
-%tiny = fcmp olt {floats} %least.next, {smallest}
-%hits = or {flags} %huge, %tiny
-%any = call i1 @llvm.vector.reduce.or.v{lanes}i1({flags} %hits)
+%largest = bitcast {halves} %most.next to {floats}
+%huge = fcmp uge {floats} %largest, splat (double {limit})
+%any = call i1 @llvm.vector.reduce.or({flags} %huge)
 ret i1 %any
 }}"""
 
-# Only +0 needs no flush, so it is made a NaN, which the comparison ignores.
-_UNUSUAL = """\
-%total.next = fadd {floats} %total, %size
-%word = bitcast {floats} %x to {words}
-%zero = icmp eq {words} %word, zeroinitializer
-%ones = sext {flags} %zero to {words}
-%size.word = bitcast {floats} %size to {words}
-%masked.word = or {words} %size.word, %ones
-%masked = bitcast {words} %masked.word to {floats}
-%lower = fcmp olt {floats} %masked, %least
-%least.next = select {flags} %lower, {floats} %masked, {floats} %least"""
-
+# A plain store would become a masked one, which takes some processors several times as long.
 _SETTLE = """\
-%flush = fcmp olt {floats} %size, {smallest}
-%stored = select {flags} %flush, {floats} zeroinitializer, {floats} %x
-store {floats} %stored, ptr %at, align 32
-%diverged = fcmp uge {floats} %size, {limit}
-%total.next = select {flags} %diverged, {floats} %size, {floats} %total
-%least.next = bitcast {floats} %least to {floats}"""
+store volatile {floats} %stored, ptr %at, align 32
+%rank = bitcast {floats} %size to {halves}"""
+
+_UNUSUAL = """\
+%word = bitcast {floats} %x to {words}
+%set = icmp ne {words} %word, zeroinitializer
+%flushed = and {flags} %tiny, %set
+%ones = sext {flags} %flushed to {words}
+%size.word = bitcast {floats} %size to {words}
+%rank.word = or {words} %size.word, %ones
+%rank = bitcast {words} %rank.word to {halves}"""
+
+_ALWAYS = "define internal i1 @unusual(ptr %states) nounwind {\nret i1 true\n}"
 
 
 def state_stride(words: int) -> int:
@@ -69,18 +65,21 @@ def scans(words: int) -> str:
     terms = {
         "floats": vector("double", lanes),
         "words": vector("i64", lanes),
+        "halves": vector("i32", 2 * lanes),
         "flags": vector("i1", lanes),
         "fabs": intrinsic("fabs", lanes),
-        "smallest": f"splat (double {literal(SMALLEST)})",
-        "limit": f"splat (double {literal(LIMIT)})",
+        "smallest": literal(SMALLEST),
+        "limit": literal(LIMIT),
         "lanes": lanes,
         "stride": state_stride(words),
     }
-    bodies = {"unusual": _UNUSUAL, "settle": _SETTLE}
-    return "\n".join(
-        _SCAN.format(name=name, body=body.format(**terms), **terms) for name, body in bodies.items()
-    )
+
+    def scan(name: str, body: str) -> str:
+        return _SCAN.format(name=name, body=body.format(**terms), **terms)
+
+    unusual = scan("unusual", _UNUSUAL) if words < _MANY_WORDS else _ALWAYS
+    return f"{unusual}\n{scan('settle', _SETTLE)}"
 
 
 def _lanes(words: int) -> int:
-    return _WIDE_LANES if words >= _WIDE_FROM_WORDS else LANES
+    return LANES if words < _MANY_WORDS else 4 * LANES

@@ -193,11 +193,10 @@ class TestManyStates:
         with pytest.raises(DivergenceError, match="step 1: x128 became"):
             engine.step(5)
 
-    def test_a_large_total_is_no_divergence(self, engine):
-        for n in range(1, 131, 3):
-            engine.set(f"x{n}", 0.9 * LIMIT)
+    def test_just_below_the_limit_is_no_divergence(self, engine):
+        engine.set("x130", np.nextafter(LIMIT, 0))
         engine.step(2)
-        assert engine.read("x130") == 0.9 * LIMIT
+        assert engine.read("x130") == np.nextafter(LIMIT, 0)
 
 
 def test_a_step_can_be_called_from_machine_code():
