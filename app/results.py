@@ -132,12 +132,15 @@ class Waveforms:
         return names.index(folded(name)) if folded(name) in names else None
 
     def _write_csv(self, path: Path) -> None:
-        header = [_as_text(name) for name in self.names]
-        row_format = ",".join(["%r"] * (1 + len(header))) + "\n"
+        import orjson  # it finds the shortest digits that round-trip ten times faster than `repr`
+
         with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerow(["time", *header])
+            csv.writer(file, lineterminator="\n").writerow(["time", *map(_as_text, self.names)])
             for table in map(np.column_stack, blocks(self.time, self.values)):
-                file.write(row_format * len(table) % tuple(table.ravel().tolist()))
+                lists = orjson.dumps(np.ascontiguousarray(table), option=orjson.OPT_SERIALIZE_NUMPY)
+                file.write(
+                    lists[2:-2].replace(b"],[", b"\n").replace(b"null", b"nan").decode() + "\n"
+                )
 
     def _write_npz(self, path: Path) -> None:
         # `np.savez` takes the names as keywords, so a probe called `file` would break it.

@@ -46,8 +46,11 @@ def fitted(diode: Diode, volts: Floats, amperes: Floats, *, complete: bool) -> D
         bias_v = _bias_v(model, chords, forward_a[forward_a > 0])
     else:
         least_a, most_a = _UNSEEN_RANGE_A
-        ratio = max(ratio, 10.0)
-        chords = _chords(model, _FAINTEST_A if volts.max() > _BIASED_V else least_a, most_a, ratio)
+        if volts.max() > _BIASED_V:
+            least_a = _FAINTEST_A
+        else:
+            ratio = max(ratio, 10.0)
+        chords = _chords(model, least_a, most_a, ratio)
         bias_v = 2 / 3 * _sag_v(model, ratio)
     segments = [Segment(max(line.volts + bias_v, 0.0), line.ohms) for line in chords]
     if model.breakdown_v and volts.min() < -model.breakdown_v / 2:

@@ -4,6 +4,7 @@ The kernel on the CPU still takes every decision. It sees the guards, the probes
 which the GPU writes to pinned memory, and it is consulted at corners and switchings.
 """
 
+import math
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
@@ -104,7 +105,7 @@ class Gpu(Remote):
         now += share * (self._vectors[1 - present] - now)
 
     def _allocate(self, *shape: int) -> Floats:
-        size = int(np.prod(shape))
+        size = math.prod(shape)
         memory = self._cupy.cuda.alloc_pinned_memory(8 * max(size, 1))
         array = np.frombuffer(memory, np.float64, size).reshape(shape)
         array[:] = 0.0

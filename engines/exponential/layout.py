@@ -12,6 +12,7 @@ A *page* lists the matrices of one switch state. Entry 0 looks a moment ahead, a
 goes 2**n ticks. A step is 2**`bits` ticks, and times are counted in steps unless named otherwise.
 """
 
+import math
 from typing import NamedTuple, get_type_hints
 
 import numpy as np
@@ -162,6 +163,6 @@ def whole_panels(rows: int) -> int:
 
 def aligned(*shape: int) -> Floats:
     """Zeros that begin on a line of the processor's cache."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     spare = np.zeros(size + 8)
     return spare[-spare.ctypes.data // 8 % 8 :][:size].reshape(shape)

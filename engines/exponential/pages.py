@@ -16,6 +16,7 @@ from voltloom.engines.exponential.layout import (
 )
 from voltloom.engines.exponential.plan import Plan
 from voltloom.model.statespace.exponentials import Matrix, changes, dense
+from voltloom.model.statespace.generators import Wave
 from voltloom.model.statespace.reduction import StateSpace, look_ahead, state_space
 from voltloom.program.errors import InputError
 from voltloom.program.formats import Floats
@@ -169,17 +170,16 @@ class Book:
     def _ringing(self, space: StateSpace) -> Iterator[tuple[complex, int]]:
         """The modes that turn far in a step, as rates for each tick, and the halvings for each."""
         system, shape = self._system, self._device.shape
-        if shape.guards == shape.hulls:
+        if shape.guards == shape.hulls or space.speed * system.step_s < _WIDEST_RADIANS:
             return
-        tick_s = system.step_s / 2.0**self._bits
-        watched = [(system.dynamics, self._bits - MOMENT_BITS)]
+        waves = [each for each in system.generators if isinstance(each, Wave)]
+        watched = [(complex(-w.damping, abs(w.radians_s)), self._bits - MOMENT_BITS) for w in waves]
         # The eigenvalues of a large system would cost more than its run.
         if _senses_stores(space, shape.guards) and not system.descriptor.is_large:
-            watched.append((space.a, _FINEST_WATCH))
-        for matrix, finest in watched:
-            for rate in np.linalg.eigvals(matrix).tolist():
-                if rate.imag > max(_WIDEST_RADIANS / system.step_s, -rate.real / 2):
-                    yield rate * tick_s, finest
+            watched += [(complex(rate), _FINEST_WATCH) for rate in np.linalg.eigvals(space.a)]
+        for rate, finest in watched:
+            if rate.imag > max(_WIDEST_RADIANS / system.step_s, -rate.real / 2):
+                yield rate * system.step_s / 2.0**self._bits, finest
 
 
 def _senses_stores(space: StateSpace, first_guard: int) -> bool:

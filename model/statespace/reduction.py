@@ -8,6 +8,7 @@ matrix has them as its null space, and the free states are its range.
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class StateSpace:
     def b(self) -> Floats:
         return self.matrix[self.inputs :, : self.inputs]
 
-    @property
+    @cached_property
     def speed(self) -> float:
         """A bound on the magnitude of its eigenvalues."""
         inputs = np.abs(self.matrix[: self.inputs, : self.inputs]).sum(axis=1)
@@ -70,7 +71,8 @@ def state_space(system: Descriptor, pieces: Pieces, dynamics: Floats, step_s: fl
     stores, scale = len(system.stores), np.sqrt(system.sizes)
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
         rows = system.solve(pieces, 0.0)
-        matrix = np.vstack([np.pad(dynamics, ((0, 0), (0, stores))), rows[:stores]])
+        matrix = np.zeros((system.inputs + stores,) * 2)
+        matrix[: system.inputs, : system.inputs], matrix[system.inputs :] = dynamics, rows[:stores]
         direct = StateSpace(matrix, rows[stores:], system.inputs, scale)
         if direct.speed * step_s < (_STIFF_AND_LARGE if system.is_large else _STIFF):
             return direct
