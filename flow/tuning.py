@@ -108,6 +108,12 @@ def tune(case: Case, equations: Equations, row_s: float, stop_s: float, *, refin
             "the steps; smooth its function, or shorten the step",
             case.place,
         )
+    if trial and trial.misfit > 10 * _MISFIT_TOLERANCE:
+        warn(
+            f"the diodes do not always settle in {solves} solves, so current may be lost at a "
+            "switching; check the waveforms with --method exponential",
+            case.place,
+        )
     if any(map(needs_fit, circuit)):
         complete = pilot.complete and all(each.update for each in equations.registers)
         fitted = fit_diodes(circuit, trial, always=not refine, complete=complete)
