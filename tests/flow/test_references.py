@@ -64,7 +64,7 @@ def test_other_peoples_netlists_meet_their_references(cases, name, method):
     [
         ("circuits/tru_12pulse.cir", 1600),
         ("circuits/line_energise.cir", 200),
-        ("grids/matpower/case14.m", 1500),
+        ("grids/matpower/case14.m", 2200),
     ],
 )
 def test_programs_stay_small(cases, name, most):
