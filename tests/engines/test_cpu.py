@@ -9,7 +9,7 @@ import pytest
 from llvmlite import binding as llvm
 from random_programs import random_program
 
-from voltloom.engines import cache
+from voltloom.engines import cache, jit
 from voltloom.engines.cpu import CpuEngine, body, build, packs, plan
 from voltloom.engines.cpu import engine as cpu_engine
 from voltloom.engines.cpu.stages import Move, Staged
@@ -90,6 +90,12 @@ def test_packs_and_tapes_give_the_reference_bits(seed, monkeypatch):
     for module in (plan, body):
         monkeypatch.setattr(module, "REACH", [0, 5, 40, 40][seed % 4])
     assert_same_bits(instances(random_program(seed, size=40 + 3 * seed), count=1 + seed % 7))
+
+
+@pytest.mark.usefixtures("packing")
+def test_a_processor_without_wide_vectors_gives_the_same_bits(monkeypatch):
+    monkeypatch.setattr(jit, "_host", lambda: ("generic", ""))
+    assert_same_bits(instances(random_program(1, size=150), count=7))
 
 
 @pytest.mark.usefixtures("packing")
