@@ -12,7 +12,14 @@ type Points = Sequence[tuple[float, float]]
 """Points (x, y) with x rising. The first and the last line go on for ever."""
 
 
-def along(net: Stamps, name: str, points: Points, x: Linear, start: float = 0.0, usual_most: Linear | None = None) -> Linear:
+def along(
+    net: Stamps,
+    name: str,
+    points: Points,
+    x: Linear,
+    start: float = 0.0,
+    usual_most: Linear | None = None,
+) -> Linear:
     """The curve's y at `x`. The search for its first piece begins where x is `start`.
 
     A solution on the wrong piece can overshoot wildly, and then takes many solves to come back.

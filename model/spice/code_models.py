@@ -113,9 +113,10 @@ def code_model(fields: Fields) -> Iterator[Component]:
     if kind not in _MODELS:
         known = ", ".join(_MODELS)
         raise InputError(f"the XSPICE model {kind!r} is not supported; these are: {known}")
-    *inputs, output = _ports(connections, fields.scope) or [None]
-    if not (output and inputs) or (len(inputs) > 1 and kind not in ("summer", "mult")):
+    ports = _ports(connections, fields.scope)
+    if len(ports) < 2 or (len(ports) > 2 and kind not in ("summer", "mult")):
         raise InputError("expected an input, an output and a model's name")
+    *inputs, output = ports
     law, keys = _MODELS[kind]
     with reading(card, f"model {name}"):
         require_known(texts, keys.split())

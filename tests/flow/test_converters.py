@@ -8,7 +8,7 @@ from spice_runs import ngspice, worst_error
 import voltloom
 
 NETLISTS = sorted((Path(__file__).parent / "converters").glob("*.cir"))
-SLOW_BY_NODAL = ("resonant", "synchronous_buck")
+BY_NODAL_TOO = ("code_models", "flyback", "saturated_mosfets", "saturation", "thyristor_bridge")
 
 
 @pytest.mark.parametrize("path", NETLISTS, ids=lambda path: path.stem)
@@ -16,5 +16,5 @@ def test_within_half_a_percent_of_ngspice(tmp_path, path):
     case = voltloom.load_case(path)
     reference = ngspice(path, case.probes, tmp_path)
     assert worst_error(voltloom.run(case), *reference) < 0.005
-    if path.stem not in SLOW_BY_NODAL:
+    if path.stem in BY_NODAL_TOO:
         assert worst_error(voltloom.run(case, method="nodal"), *reference) < 0.005

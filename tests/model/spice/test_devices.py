@@ -127,3 +127,15 @@ def test_refusals(refusal, card, line, cause):
     found_line, found_cause = refusal(card, *MODELS, "V1 a 0 1", "R1 a 0 1")
     assert cause in found_cause
     assert found_line == line
+
+
+def test_a_mosfet_that_turns_on_into_an_idle_inductor_settles_by_nodal(read):
+    case = read(
+        *("V1 in 0 12", "L1 in sw 33u", "D1 sw out d", "C1 out 0 22u ic=21", "R1 out 0 30"),
+        *("Vg g 0 PULSE(0 12 0 20n 20n 8u 20u)", "M1 sw g 0 f", ".model d D(Is=1u Rs=20m)"),
+        ".model f VDMOS(Vto=4 Rd=45m Rs=12m Rb=10m Kp=18 Is=50p BV=100)",
+        ".tran 100n 100u uic",
+    )
+    nodal = voltloom.run(case, method="nodal", step=20e-9, probes=["i(L1)"])["i(L1)"]
+    peak_a = 12 / 0.064 * (1 - np.exp(-8.03e-6 * 0.064 / 33e-6))
+    assert nodal[1:].reshape(5, -1).max(axis=1) == pytest.approx(peak_a, rel=0.01)
