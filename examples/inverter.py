@@ -31,7 +31,9 @@ BANDWIDTH_RAD_S = 3_000.0
 
 def case(amperes: float = 40.0, carrier_hz: float = 10e3, dead_s: float = 2e-6) -> Case:
     """`amperes` is the peak current that is demanded in the end."""
-    demand = PiecewiseLinear([(0.0, 0.0), (2e-3, amperes / 2), (30e-3, amperes / 2), (30e-3, amperes)])
+    demand = PiecewiseLinear(
+        [(0.0, 0.0), (2e-3, amperes / 2), (30e-3, amperes / 2), (30e-3, amperes)]
+    )
     duties = {f"duty.{phase}": 0.0 for phase in PHASES}
     circuit = Circuit(
         VoltageSource("Vlink", "p", "n", LINK_V),
@@ -67,4 +69,6 @@ def _leg(phase: str, carrier_hz: float, dead_s: float) -> Iterator[Component]:
     yield Igbt(f"Qhigh.{phase}", "p", pole, high)
     yield Igbt(f"Qlow.{phase}", pole, "n", low)
     yield Inductor(f"L{phase}", pole, grid, FILTER_H, series_ohms=FILTER_OHMS)
-    yield VoltageSource(f"V{phase}", grid, "0", Sine(0, GRID_V, GRID_HZ, phase_deg=360 * PHASES[phase]))
+    yield VoltageSource(
+        f"V{phase}", grid, "0", Sine(0, GRID_V, GRID_HZ, phase_deg=360 * PHASES[phase])
+    )
