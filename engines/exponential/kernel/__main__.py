@@ -1,6 +1,7 @@
 """Prints the kernel as optimised LLVM IR, which calls nothing but the C library's mathematics."""
 
 import re
+from typing import Any
 
 import numba
 from llvmlite import binding as llvm
@@ -10,7 +11,8 @@ from voltloom.engines.exponential.kernel.stepping import advance
 
 
 def optimised() -> str:
-    (result,) = numba.njit("int64(int64, int64)", **OPTIONS)(advance).overloads.values()
+    compiled: Any = numba.njit("int64(int64, int64)", **OPTIONS)(advance)
+    (result,) = compiled.overloads.values()
     module = llvm.parse_assembly(result.library.get_llvm_str())
     for function in module.functions:
         if function.name == result.fndesc.mangled_name:
