@@ -7,7 +7,7 @@ FOLDERS := program model engines sched hdl flow cosim
 .PHONY: demo test lint style types imports view tools clean
 
 demo: tools
-	$(BIN)/voltloom verify rectifier --plot build/demo.png
+	$(BIN)/voltloom verify ieee14 --plot build/demo.png
 
 test: .venv/installed
 	$(BIN)/voltloom tools install --all
