@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from voltloom.engines.engine import Snapshot
+from voltloom.engines.exponential.layout import SOLVER_MEMORY
 from voltloom.files import PathLike, draft_of
 from voltloom.flow.prepared import Prepared
 from voltloom.program.errors import InputError, Place
@@ -97,6 +98,9 @@ class SavedState:
         if self.fingerprint == prepared.fingerprint:
             return
         is_same_title = self.title in ("", prepared.details.title)
+        if is_same_title and (SOLVER_MEMORY in self.tables) != (prepared.plan is not None):
+            cause = f"the state was not saved by the {prepared.method} method"
+            raise InputError(f"{cause}; give both runs the same --method", self.place)
         if is_same_title and self.step_s != prepared.step_s:
             steps = f"{format_time(self.step_s)}, and this run takes {format_time(prepared.step_s)}"
             advice = "give both runs the same --step"

@@ -31,6 +31,9 @@ MOMENT_BITS = 6
 BATCH = 1024
 """Sources are set anew from the clock after so many steps, so that rounding cannot add up."""
 
+SOLVER_MEMORY = "solver.memory"
+"""The table of a saved state that holds all that has no name of its own."""
+
 PAGE_SLOTS = 1 << 14
 UNBOUNDED = LIMIT
 

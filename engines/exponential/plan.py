@@ -14,8 +14,6 @@ from voltloom.program.ops import Op
 SCALARS = ("due", "hold", "jolt_step", "jolt_tick", "hurried", "stride", "strained")
 """The fields of a `Run` that last from one step to the next."""
 
-SOLVER_MEMORY = "solver.memory"
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -75,7 +73,7 @@ class Plan:
             nodes=tuple(Node(Op.STATE, ref=ref) for ref in range(len(states))),
             states=tuple(State(name, float(first), n) for n, (name, first) in enumerate(states)),
             memories=(
-                Memory(SOLVER_MEMORY, ()),
+                Memory(layout.SOLVER_MEMORY, ()),
                 *(control.program.memories if control else ()),
             ),
             outputs=tuple(range(len(system.probes))),

@@ -117,6 +117,13 @@ def test_a_saved_state_goes_on_with_the_same_bits(tmp_path, name, method):
     assert np.array_equal(rest.values, whole.values[-len(rest.time) :])
 
 
+def test_a_state_of_another_method_is_refused():
+    with voltloom.start("buck") as running:
+        state = running.save()
+    with pytest.raises(voltloom.InputError, match="same --method"):
+        voltloom.run("buck", method="nodal", step="1us", state=state)
+
+
 def test_matrices_stay_within_their_budget_and_give_the_same_bits():
     plan = voltloom.prepare(voltloom.load_case("rectifier"), **EXPONENTIAL).plan
     roomy = ExponentialEngine(plan)
