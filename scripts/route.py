@@ -71,10 +71,6 @@ def route(folder, seed):
     return nextpnr(folder, "route", seed, *options)
 
 
-def clock_mhz(report):
-    return min(clock["achieved"] for clock in report["fmax"].values())
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("case", nargs="?", default="ieee14")
@@ -90,9 +86,9 @@ def main():
     for name, use in placed["utilization"].items():
         if use["used"]:
             print(f"{name:>14}: {use['used']:6,} of {use['available']:6,}")
-    print(f"Placed; nextpnr's estimate is {clock_mhz(placed):.1f} MHz", flush=True)
 
-    reached = clock_mhz(route(given.output, given.seed))
+    clocks = route(given.output, given.seed)["fmax"].values()
+    reached = min(clock["achieved"] for clock in clocks)
     cycles, step_us = compiled.schedule.cycles, compiled.prepared.step_s * 1e6
     print(f"Routed at {reached:.2f} MHz; {machine.name} is described at {machine.clock_mhz:g} MHz")
     print(f"{given.case}: {cycles:,} cycles, {cycles / reached:.2f} us of its {step_us:g} us step")
