@@ -15,7 +15,7 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from voltloom.sched.attempt import Attempt
-from voltloom.sched.kernel.board import Prices
+from voltloom.sched.kernel.board import NEVER, Prices
 from voltloom.sched.layout import place_tables
 from voltloom.sched.placement import Placement
 from voltloom.sched.problem import Problem, Progress
@@ -23,25 +23,33 @@ from voltloom.sched.tasks import NONE, Integers
 
 _BACKTRACKS = 8
 """A value that still falls off after so many waits in a bank."""
-_PRICES = Prices(urgent=0, stray=Prices().cycle, gap=0, anywhere=1)
+_CYCLE = 120
+"""Time comes first: a cycle is worth a relay, or leaving the predecessor's unit."""
+_PRICES = Prices(cycle=_CYCLE, urgent=0, stray=_CYCLE, hold=NEVER, anywhere=1)
 
 
 def search(problem: Problem, progress: Progress) -> Iterator[Placement]:
-    """Each backtrack delays every producer whose value fell off, and schedules again."""
-    releases = np.zeros(len(problem.graph.tasks), np.int64)
+    """Each backtrack delays every producer whose value fell off, and schedules again.
+
+    Delays can lengthen the step, so the baseline is given the best of its passes: of equals, the
+    latest.
+    """
+    releases, passes = np.zeros(len(problem.graph.tasks), np.int64), []
     for backtracks in range(_BACKTRACKS + 1):
         progress(backtracks, _BACKTRACKS + 1)
-        placement = _Pass(problem, releases).run()
-        producers, delayed = fallen(problem, placement)
+        passes.insert(0, _Pass(problem, releases).run())
+        producers, delayed = _fallen(problem, passes[0])
         if not len(producers):
             break
         releases[producers] = delayed
-    yield placement
+    yield from sorted(passes, key=lambda placement: placement.cycles)
 
 
-def fallen(problem: Problem, placement: Placement) -> tuple[Integers, Integers]:
-    """The tasks whose result has left its channel before its only use in that unit, and for each
-    the first issue that would have kept it there."""
+def _fallen(problem: Problem, placement: Placement) -> tuple[Integers, Integers]:
+    """The tasks whose result leaves its channel before its only use, and when each should issue.
+
+    A value that goes to another unit has to pass through banks anyway.
+    """
     graph, issues = problem.graph, placement.issues
     values, users = graph.uses
     single = (values < len(graph.tasks)) & (graph.user_counts[values] == 1)

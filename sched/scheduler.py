@@ -1,8 +1,6 @@
 """Scheduling a step program onto a machine."""
 
-import gc
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
@@ -10,6 +8,7 @@ from typing import NamedTuple
 
 from voltloom.program.errors import InputError
 from voltloom.program.graph import Program
+from voltloom.program.heap import collector_paused
 from voltloom.program.ops import OperatorKind
 from voltloom.sched.bounds import Bounds
 from voltloom.sched.checker import check
@@ -64,19 +63,7 @@ class Schedule:
         return self.image.cycles
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Millions of small tuples, none in a cycle, would keep it busy for a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def schedule(
     program: Program,
     machine: str | Path | Machine = DEFAULT_MACHINE,

@@ -18,30 +18,42 @@ from rich.table import Table
 
 import voltloom
 from voltloom.sched.limits import TooLargeError
-from voltloom.sched.machine import DEFAULT_MACHINE, load_machine
+from voltloom.sched.machine import DEFAULT_MACHINE, Machine, load_machine
 from voltloom.sched.scheduler import METHODS
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from benchmark_grids import GRIDS, program_of
 
+DEPTHS = ("program_words", "bank_words", "table_words")
+CAPTION = "* overflows the machine's memories; counted with deeper ones"
 HEADINGS = ("Operations", "Bound", "Scheduler", "Cycles", "/ bound", "Programs shrink", "Seconds")
+
+
+def deepened(machine):
+    """The same operators and wires, with memories that nothing overflows."""
+    fields = machine.model_dump() | dict.fromkeys(DEPTHS, 1 << 16)
+    for unit in fields["units"]:
+        for operator in unit["operators"]:
+            operator["program_words"] = None
+    return Machine.model_validate(fields)
 
 
 def measure(program, machine, method):
     """The cells of one row, from `Operations` on."""
-    began = time.process_time()
+    began, mark = time.process_time(), ""
     try:
         result = voltloom.schedule(program, machine, method=method)
-    except TooLargeError as refusal:
-        return "", "", method, f"overflows {refusal.part}"
+    except TooLargeError:
+        began, mark = time.process_time(), "*"
+        result = voltloom.schedule(program, deepened(machine), method=method)
     image = result.image
     return (
         f"{sum(result.operations.values()):,}",
         f"{result.lower_bound_cycles:,}",
         method,
-        f"{result.cycles:,}",
+        f"{result.cycles:,}{mark}",
         f"{result.cycles / result.lower_bound_cycles:.2f}",
-        f"{image.uncompressed_program_bits / image.program_bits:.1f}x",
+        "" if mark else f"{image.uncompressed_program_bits / image.program_bits:.1f}x",
         f"{time.process_time() - began:.1f}",
     )
 
@@ -54,7 +66,7 @@ def measure(program, machine, method):
 def main(grids, machine, methods, only):
     logging.getLogger("voltloom").setLevel(logging.ERROR)
     machine = load_machine(machine)
-    table = Table("Case", *HEADINGS, title=machine.name, box=None)
+    table = Table("Case", *HEADINGS, title=machine.name, caption=CAPTION, box=None)
     for name in only:
         program = program_of(name, grids.resolve(), machine)
         for method in methods:
