@@ -14,13 +14,15 @@ from voltloom.program.turns import Turn
 _DEFINITE = 3.0
 """From this multiple of the setting up, the time is the same. Below, it is extremely inverse."""
 
+_LEAST_RESTRAINT = 0.25  # of the phase setting
+
 PICK_UP, TRIP = pick_up("overcurrent"), trip("overcurrent")
 HIGH_SET = trip("high-set overcurrent")
 
 
 @dataclass(frozen=True)
 class Overcurrent:
-    """With its bus's voltage, the phase setting falls as far as `least_restraint` of itself."""
+    """The phase setting falls with its bus's voltage, since a far fault may draw less than load."""
 
     kind: ClassVar[str] = "overcurrent"
 
@@ -31,7 +33,6 @@ class Overcurrent:
     overcurrent_delay: float
     high_set_amperes: float
     high_set_delay: float
-    least_restraint: float = 1.0
 
 
 def time_overcurrent(
@@ -40,10 +41,10 @@ def time_overcurrent(
     """At M settings it takes `overcurrent_delay` times the greater of 1 and 8/(M^2 - 1)."""
     phase = turn.setting("phase", (r.meter.share(r.phase_amperes) ** -2 for r in relays))
     earth = turn.setting("earth", (r.meter.share(r.earth_amperes) ** -2 for r in relays))
-    if any(relay.least_restraint < 1 for relay in relays):
-        lowest = turn.setting("least_restraint", (r.least_restraint**2 for r in relays))
-        phase = phase / clamp(seen.v1.square / voltage_square(1.0), lowest, 1.0)
-    excess = maximum(phase * seen.largest_square, earth * seen.i0.square) - 1.0
+    phase = phase / clamp(seen.v1.square / voltage_square(1.0), _LEAST_RESTRAINT**2, 1.0)
+    # Load has no negative sequence, and three times that of a b-c fault exceeds its phase current.
+    greatest = maximum(seen.largest_square, seen.i2.square)
+    excess = maximum(phase * greatest, earth * seen.i0.square) - 1.0
     on = wiring.in_service(turn, relays)
     fastest = _DEFINITE**2 - 1
     travel = turn.state("travel")

@@ -26,6 +26,10 @@ type Relay = Differential | Distance | Overcurrent | Recloser
 _HEADROOM = 4.0
 """A converter's full scale, over the three-phase fault level."""
 
+_SPAN = 25.0
+"""The fault level counts up to this many through-fault currents. Beside an infinite bus a converter
+then clips a close fault, and still resolves a far one."""
+
 _RESOLVED = 0.004
 """No setting is a smaller share of the fault level: it is 65 counts."""
 
@@ -33,6 +37,8 @@ _SHORTEST = 0.02
 """A line is too short to measure if a fault at one end leaves less voltage at the other."""
 
 _OVERLOAD, _EARTH = 1.5, 0.3  # of the rated current
+_SENSITIVE = 3.5  # a fault at the far end should draw this many phase settings
+_LEAST_OVERLOAD = 1.2  # of the rated current, to which that may bring the setting down
 _HIGH_SET = 1.3  # of the most that can pass to a fault beyond
 _VOLTAGE_FACTOR = 1.1  # the survey is at 1 per unit, and exciters force the voltage above it
 _INRUSH = 1.5  # of the current that a saturated core would draw all through the cycle
@@ -167,15 +173,16 @@ class _Engineer:
         through = self._survey.through[at.name]
         if at.kind is not Kind.GENERATOR:  # whose own current has fallen by the end of the delay
             through *= _VOLTAGE_FACTOR
+        overload = self._least(at, _OVERLOAD)
+        phase = max(min(overload, through / _SENSITIVE), self._least(at, _LEAST_OVERLOAD))
         return Overcurrent(
             at.name,
             self._meter(at),
-            phase_amperes=_amperes(at, self._least(at, _OVERLOAD)),
+            phase_amperes=_amperes(at, phase),
             earth_amperes=_amperes(at, self._least(at, _EARTH)),
             overcurrent_delay=_OVERCURRENT_DELAYS[at.kind],
-            high_set_amperes=_amperes(at, max(_HIGH_SET * through, 2 * self._least(at, _OVERLOAD))),
+            high_set_amperes=_amperes(at, max(_HIGH_SET * through, 2 * overload)),
             high_set_delay=0.15,
-            least_restraint=0.25 if at.kind is Kind.GENERATOR else 1.0,
         )
 
     def _transformer(self, name: str, ends: Sequence[Terminal]) -> Differential:
@@ -188,7 +195,7 @@ class _Engineer:
     def _zone(
         self, name: str, kind: str, at: Terminal, members: list[Member], rated: float, share: float
     ) -> Differential:
-        level = self._survey.fault_levels[at.bus] if kind == BUS else self._level(at)
+        level = self._bus_range(at.bus) if kind == BUS else self._range(at)
         standing = 0.0 if kind == BUS else self._standing(at)
         return Differential(
             name,
@@ -204,11 +211,21 @@ class _Engineer:
         radians = _BACKUP_RADIANS
         if self.has_distance(at):
             radians = cmath.phase(self._impedances[at.equipment])
-        return Meter(at, _amperes(at, _HEADROOM * self._level(at)), min(radians, math.pi / 2))
+        return Meter(at, _amperes(at, _HEADROOM * self._range(at)), min(radians, math.pi / 2))
 
     def _level(self, at: Terminal) -> float:
         """The fault level at the strongest of the equipment's buses."""
         return max(self._survey.fault_levels[end.bus] for end in self._ends[at.equipment])
+
+    def _range(self, at: Terminal) -> float:
+        """The fault current that a terminal's relays are scaled for."""
+        level = self._bus_range(at.bus) if at.kind is Kind.GENERATOR else self._level(at)
+        return min(level, _SPAN * self._survey.through[at.name])
+
+    def _bus_range(self, bus: int) -> float:
+        branches = (at for at in self._on_bus[bus] if at.equipment in self._impedances)
+        through = max((self._survey.through[at.name] for at in branches), default=math.inf)
+        return min(self._survey.fault_levels[bus], _SPAN * through)
 
     def _rated(self, at: Terminal) -> float:
         """A branch's rating is often a mere default, so it counts only if faults far exceed it."""
@@ -218,7 +235,7 @@ class _Engineer:
         return max(rating, self._survey.emergency[at.name])
 
     def _least(self, at: Terminal, share_of_rated: float) -> float:
-        resolved = _RESOLVED * self._level(at)
+        resolved = _RESOLVED * self._range(at)
         return max(share_of_rated * self._rated(at), resolved, 2 * self._standing(at))
 
     def _standing(self, at: Terminal) -> float:

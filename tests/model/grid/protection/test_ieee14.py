@@ -98,6 +98,20 @@ def test_with_the_main_relay_off_a_backup_clears_the_fault(grid, point, off, bac
     assert is_cut_off(grid, point)
 
 
+@pytest.mark.parametrize(
+    ("point", "phases", "off", "within_s"),
+    [
+        ("bus5", "bc", "bus_differential(bus5)", 1.3),
+        ("branch5_6.from", "abc", "transformer_differential(all)", 1.3),
+        ("branch2_4.from", "bc", "distance(all)", 1.3),
+        ("branch1_5.from", "abc", "distance(all)", 3.0),
+    ],
+)
+def test_backups_clear_faults_that_draw_little_more_than_load(grid, point, phases, off, within_s):
+    grid.fault(point, phases, within_s, off)
+    assert is_cut_off(grid, point)
+
+
 def is_cut_off(grid, point):
     """Whether no path of closed breakers leads from the network's generators to a point."""
     closed = [at for at in grid.breakers if grid.opened.get(at.name, np.inf) == np.inf]

@@ -67,3 +67,16 @@ def test_derived_settings_serve_published_grids(cases, tmp_path, files):
     grid = Bench(study(tmp_path, "\n".join([*lines, "[protection]"])))
     for point, phases in zip(grid.points * 2, cycle(FAULTS + FAULTS[:1] + FAULTS[2:])):
         grid.assert_selective(point, phases)
+
+
+def test_relays_beside_an_infinite_bus_still_see_a_lines_far_end(tmp_path):
+    (tmp_path / "stiff.m").write_text("""mpc.baseMVA = 100;
+        mpc.bus = [1 3 0 0 0 0 1 1 0 138 1 1.1 0.9; 2 1 50 9 0 0 1 1 0 138 1 1.1 0.9];
+        mpc.gen = [1 0 0 99 -99 1 100 1 400 0];
+        mpc.branch = [1 2 0.02 0.2 0 0 0 0 0 0 1; 1 2 0.02 0.2 0 0 0 0 0 0 1];""")
+    text = 'network = "stiff.m"\ngenerators.gen1.reactance = 1e-5\n[protection]'
+    grid = Bench(study(tmp_path, text))
+    for point in grid.points:
+        for phases in FAULTS:
+            grid.assert_selective(point, phases)
+    grid.assert_selective("bus1", "ag", resistance=5.0)
