@@ -120,7 +120,9 @@ class _Reader:
         grid = self._read_grid(paths[0])
         dynamics = read_dyr(paths[1]) if self.study.dynamics else None
         with self._blaming_the_study():
-            case = grid_case(grid, dynamics, self._with_live_loads())
+            named, place = [*(self.study.live or ()), *self.study.parameters], self.layers.place
+            options = self._with_live_loads(named)
+            case = grid_case(grid, dynamics, options, parameters=named, place=place)
         return replace(case, parameters=self._numbers()), tuple(paths)
 
     def netlist(self) -> tuple[Case, tuple[Path, ...]]:
@@ -162,10 +164,10 @@ class _Reader:
 
         return read_raw(path, frequency_hz, base_kv)
 
-    def _with_live_loads(self) -> Study:
+    def _with_live_loads(self, named: list[str]) -> Study:
         """A load has its parameter only if that is asked for, which naming it does."""
         study = self.study
-        names = [*(study.live or ()), *study.parameters, *(e.set or "" for e in study.events or ())]
+        names = [*named, *(event.set or "" for event in study.events or ())]
         loads = {name.lower(): table for name, table in study.loads.items()}
         for name in names:
             if match := re.fullmatch(r"(load\w+)\.power", name.lower()):

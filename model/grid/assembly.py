@@ -1,6 +1,6 @@
 """A grid and the options of its study, as one circuit that starts in its steady state."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -18,13 +18,14 @@ from voltloom.model.grid.psse.toggles import toggled
 from voltloom.model.grid.switchgear import BreakerOptions, Event
 from voltloom.model.grid.switchgear.events import Name
 from voltloom.model.grid.switchgear.indicators import indications
-from voltloom.model.grid.switchgear.layout import ALL, Layout
-from voltloom.model.grid.terminals import PHASES, Terminals, phases_of, terminals_of
+from voltloom.model.grid.switchgear.layout import ALL, Layout, written_at
+from voltloom.model.grid.terminals import PHASES, Kind, Terminal, Terminals, phases_of, terminals_of
 from voltloom.model.notices import note
 from voltloom.program.builder import Value
 from voltloom.program.elementary import sqrt
+from voltloom.program.errors import Place
 from voltloom.program.functions import total
-from voltloom.program.tables import Table
+from voltloom.program.tables import Keys, Table
 
 STEP_S = 50e-6
 STOP_S = 0.1
@@ -48,14 +49,27 @@ class GridOptions(Table):
     protection: ProtectionOptions | None = None
 
 
+type Places = Callable[[Keys], Place | None]
+
+
 def grid_case(
-    grid: Grid, dynamics: Dynamics | None = None, options: GridOptions | None = None
+    grid: Grid,
+    dynamics: Dynamics | None = None,
+    options: GridOptions | None = None,
+    *,
+    parameters: Iterable[str] = (),
+    place: Places = lambda _: None,
 ) -> Case:
-    """The case, with a bare grid file's times and probes."""
+    """The case, with a bare grid file's step and probes. It runs on past the last of `events`.
+
+    It gets the switchgear that these `parameters` belong to. `place` finds an option in its file.
+    """
     options = options or GridOptions()
     data = equipment.settle(grid, options.lines, options.transformers, options.loads)
     flow = solve_power_flow(data.grid, options.reactive_limits)
-    layout = _layout(flow.grid, dynamics, options)
+    layout = _layout(flow.grid, dynamics, options, place)
+    for name in parameters:
+        layout.provide(name)
     terminals = terminals_of(flow.grid, layout.switched)
 
     network = equipment.components(flow, data, terminals, layout.along)
@@ -75,7 +89,7 @@ def grid_case(
     return Case(
         Circuit(network, units, meters, relays.components, gear),
         step_s=STEP_S,
-        stop_s=STOP_S,
+        stop_s=round(STOP_S + max((e.until or e.at for e in options.events or ()), default=0), 12),
         fixed_step=True,
         probes=_default_probes(flow.grid),
         start=SteadyState(grid.frequency_hz),
@@ -85,21 +99,23 @@ def grid_case(
     )
 
 
-def _layout(grid: Grid, dynamics: Dynamics | None, options: GridOptions) -> Layout:
+def _layout(grid: Grid, dynamics: Dynamics | None, options: GridOptions, place: Places) -> Layout:
     layout = Layout(grid)
     if options.events is None and dynamics:
-        layout.play(list(_toggle_events(grid, dynamics)))
-    layout.play(options.events or ())
-    for name in options.switchgear + (ALL,) * (options.protection is not None):
-        layout.add(name)
+        layout.play(_toggle_events(grid, dynamics))
+    events = enumerate(options.events or ())
+    layout.play((event, place(["events", n, event.kind])) for n, event in events)
+    with written_at(place(["switchgear"])):
+        for name in options.switchgear + (ALL,) * (options.protection is not None):
+            layout.add(name)
     return layout
 
 
-def _toggle_events(grid: Grid, dynamics: Dynamics) -> Iterator[Event]:
+def _toggle_events(grid: Grid, dynamics: Dynamics) -> Iterator[tuple[Event, Place | None]]:
     opened: set[str] = set()
     for toggle in sorted(dynamics.toggles, key=lambda toggle: toggle.time_s):
         name, at = toggled(toggle, grid, dynamics), toggle.time_s
-        yield Event(at=at, close=name) if name in opened else Event(at=at, open=name)
+        yield Event(at=at, close=name) if name in opened else Event(at=at, open=name), toggle.place
         opened ^= {name}
 
 
@@ -122,11 +138,27 @@ class _VoltageMagnitude:
         return sqrt(total(v * v for v in volts)) * (1e-3 / self.bus.base_kv)
 
 
+@dataclass(frozen=True)
+class _Power:
+    """Instantaneous, into a terminal, and per unit on the grid's base."""
+
+    at: Terminal
+
+    def __call__(self, now: Context) -> Value:
+        at = self.at
+        pairs = zip(at.bus_nodes, at.currents, strict=True)
+        watts = total(now.v(node) * now.i(current) for node, current in pairs)
+        return watts / (1.5 * at.base.volts * at.base.amperes)
+
+
 def _network_probes(grid: Grid, terminals: Terminals) -> Iterator[tuple[str, Expression]]:
     for bus in grid.buses:
         yield f"vmag({bus.name})", _VoltageMagnitude(bus)
     for terminal in terminals.values():
+        if terminal.kind is not Kind.GENERATOR:
+            yield f"pe({terminal.name})", _Power(terminal)
         if terminal.name.endswith(".from"):
+            yield f"pe({terminal.equipment})", _Power(terminal)
             for phase, current in zip(PHASES, terminal.currents, strict=True):
                 yield f"i({terminal.equipment}.{phase})", _Current(current)
 

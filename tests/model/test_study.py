@@ -194,3 +194,21 @@ def test_a_depfile_lists_every_file_that_was_read():
     for _ in ("read", "cached"):
         assert command(f"compile {name} -o out --machine tiny --depfile d").exit_code == 0
         assert Path("d").read_text().startswith("out/manifest.json: study.toml base.toml rc.cir\n")
+
+
+@pytest.mark.parametrize("lines", ['set = "gen1.vrf"\nto = 1', 'fault = "bus2"\nposition = 0.5'])
+def test_a_faulty_event_is_found_by_its_line(lines):
+    text = 'network = "pair.m"\n[[events]]\nat = 0.01\nfault = "bus2"\n[[events]]\nat = 0.02\n'
+    with pytest.raises(InputError, match=r"\.toml:7: "):
+        voltloom.run(study(text + lines))
+
+
+def test_a_study_with_no_stop_runs_past_its_events():
+    text = 'network = "pair.m"\nevents = [{at = "1s", fault = "bus2", until = "1.1s"}]'
+    assert load_case(study(text)).stop_s == 1.2
+
+
+def test_naming_a_parameter_adds_its_switchgear():
+    name = study('network = "pair.m"\nlive = ["fault(bus2.a)"]')
+    result = voltloom.run(name, overrides={"trip(branch1_2.to.b)": 1})
+    assert [(each.device, each.what) for each in result.events] == [("branch1_2.to.b", "opens")]

@@ -70,11 +70,15 @@ class Breaker(Component):
             tripped = trip + _command(now, f"trip({pole})")
             closing = now.step.state(f"{pole}.closing")
             wanted = close + _command(now, f"close({pole})")
-            touches = clock.stroke(closing, wanted, options.closing_time, self.touches_at.get(pole))
-            closing.next = unless(touches, closed + tripped)
-
+            touches = unless(clock.stroke(closing, wanted, options.closing_time), closed + tripped)
             opening = now.step.state(f"{pole}.opening")
-            parts = clock.stroke(opening, tripped, options.opening_time, self.parts_at.get(pole))
+            if times_s := self.touches_at.get(pole):  # parted contacts touch, arc or no arc
+                is_free = unless(less_equal(clock.present, opening), tripped)
+                touches = maximum(touches, gate(clock.earliest(0.0, times_s), is_free))
+            closing.next = touches
+
+            timed = clock.earliest(opening, self.parts_at.get(pole, ()))
+            parts = clock.stroke(timed, tripped, options.opening_time)
             opening.next = parts = unless(parts, less_equal(clock.present, closing.next))
             arcs = burns_on(now, pole, now.i(pole), clock.least_square(parts))
             now.assign(f"closed({pole})", maximum(less(parts, clock.present), arcs))
@@ -98,12 +102,14 @@ class _Clock:
         self._step = 2.0 ** round(math.log2((_STRETCHED_PU * base.amperes) ** 2 / self._cycle))
         self.present = (_FAR_FUTURE - now.count) * self._step
 
-    def stroke(
-        self, end: Value, command: Value, lasts_s: float, times_s: Sequence[float] | None
-    ) -> Value:
-        """When a pole's travel ends: at the earliest of `end`, these times, and a command's."""
-        for time_s in times_s or ():
+    def earliest(self, end: Value, times_s: Sequence[float]) -> Value:
+        """Of `end`, and of the present if it is one of these times."""
+        for time_s in times_s:
             end = maximum(end, gate(self.present, self._now.reaches(time_s)))
+        return end
+
+    def stroke(self, end: Value, command: Value, lasts_s: float) -> Value:
+        """When a pole's travel ends: at `end`, or after a command if that is earlier."""
         steps = max(round(lasts_s / self._now.step_s) - 1, 0)  # the command came before this step
         return maximum(end, gate(self.present - steps * self._step, command))
 

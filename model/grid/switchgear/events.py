@@ -65,6 +65,11 @@ class Event(Table):
         return self
 
     @property
+    def kind(self) -> str:
+        """The key that says what it does."""
+        return next(kind for kind in _KEYS if getattr(self, kind) is not None)
+
+    @property
     def connections(self) -> str:
         """The phases of a fault, or the poles of a breaker."""
         return self.phases or (PHASES if self.fault is None else f"{PHASES}g")

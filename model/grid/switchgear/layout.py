@@ -1,7 +1,9 @@
 """Which breakers and fault points a grid gets, and the components that they are."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from voltloom.model.changes import Change
@@ -15,13 +17,25 @@ from voltloom.model.grid.switchgear.fault import FaultPoint, PointOnWave
 from voltloom.model.grid.switchgear.indicators import Indicators
 from voltloom.model.grid.switchgear.patrol import patrolled
 from voltloom.model.grid.terminals import Base, Kind, Terminal, Terminals, phases_of, terminals_of
-from voltloom.program.errors import InputError, suggestion
+from voltloom.program.errors import InputError, Place, suggestion
 
 ALL = "all"
 
 _MIDDLE = 0.5
 
+_PARAMETER = re.compile(r"(trip|close|fault|resistance|inception|position)\((.+?)(\.[abcg])?\)")
+
 _Times = defaultdict[str, list[float]]
+
+
+@contextmanager
+def written_at(place: Place | None) -> Iterator[None]:
+    """Gives this place to a complaint that has none."""
+    try:
+        yield
+    except InputError as error:
+        error.place = error.place or place
+        raise
 
 
 @dataclass
@@ -56,18 +70,35 @@ class Layout:
         else:
             self._breakers(name)
 
-    def play(self, events: Sequence[Event]) -> None:
+    def provide(self, parameter: str) -> list[str]:
+        """Adds the switchgear that has this parameter, if any could. Gives what the name means.
+
+        A command to a whole branch means one at each end.
+        """
+        if match := _PARAMETER.fullmatch(parameter.lower()):
+            verb, name, pole = match.groups("")
+            with suppress(InputError):  # the program's own names make a better suggestion
+                if verb in ("trip", "close"):
+                    return [f"{verb}({at.name}{pole})" for at in self._breakers(name)]
+                self._point(f"{name}.along" if verb == "position" else name, None)
+        return [parameter]
+
+    def play(self, events: Iterable[tuple[Event, Place | None]]) -> None:
         """Adds the switchgear that these events name, and makes them happen."""
         faults = defaultdict[str, list[Event]](list)
-        for event in sorted(events, key=lambda event: event.at):
-            if event.fault is not None:
-                faults[self._point(event.fault, event.position)].append(event)
-                if event.position is not None:
-                    self._move(event.fault.removesuffix(".along"), event.at, event.position)
-            elif event.set is not None and event.to is not None:
-                self.changes.append(Change(event.at, event.set, event.to))
-            else:
-                self._operate(event)
+        settings: list[tuple[float, str, float, Place | None]] = []
+        for event, place in sorted(events, key=lambda each: each[0].at):
+            with written_at(place):
+                if event.fault is not None:
+                    faults[self._point(event.fault, event.position)].append(event)
+                    if event.position is not None:
+                        self._move(event.fault.removesuffix(".along"), event.at, event.position)
+                elif event.set is not None and event.to is not None:
+                    settings.append((event.at, event.set, event.to, place))
+                else:
+                    self._operate(event)
+        for at_s, parameter, value, place in settings:  # after the faults, which say where they are
+            self.changes += [Change(at_s, name, value, place) for name in self.provide(parameter)]
         for point, listed in faults.items():
             for event, later in zip(listed, [*listed[1:], None], strict=True):
                 self.changes += event.fault_changes(point, later)
@@ -141,6 +172,8 @@ class Layout:
         if name in self._numbers:
             raise InputError(f"{name} has no breaker of its own; name the equipment that is on it")
         known = [*self._ends, *self._terminals, *self._numbers]
+        if (turned := re.sub(r"^branch(\d+)_(\d+)", r"branch\2_\1", name)) in known:
+            known = [turned]
         raise InputError(f"nothing in service is named {name}{suggestion(name, known)}")
 
     def _point(self, name: str, position: float | None) -> str:

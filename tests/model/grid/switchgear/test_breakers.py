@@ -108,3 +108,27 @@ def test_reclosing_restores_the_power_flow():
 def test_a_name_that_means_nothing_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         grid_case(FEEDER, None, GridOptions(**options))
+
+
+def test_a_timed_close_is_not_lost_while_the_poles_still_arc():
+    events = [{"at": 0.02, "open": "branch1_2"}, {"at": 0.024, "close": "branch1_2"}]
+    poles = [f"closed(branch1_2.to.{phase})" for phase in "abc"]
+    run = Run(FEEDER, [], 0.06, also=poles, events=events)
+    assert [run.also[pole][-1] for pole in poles] == [1, 1, 1]
+    assert {run.also[pole].min() for pole in poles} == {0, 1}
+
+
+def test_setting_a_branchs_trip_gives_it_breakers_and_opens_both():
+    events = [{"at": 0.01, "set": "trip(branch1_2)", "to": 1}]
+    result = voltloom.run(grid_case(FEEDER, None, GridOptions(events=events)))
+    opened = times(result, "opens")
+    assert len(opened) == 6
+    assert 0.043 <= min(opened.values()) < max(opened.values()) < 0.043 + 1.1 * HALF_CYCLE_S
+
+
+def test_the_power_into_a_load_and_its_line_is_the_power_flows():
+    probes = ["pe(load2)", "pe(branch1_2.to)", "pe(branch1_2)", "vmag(bus2)"]
+    load, far, near, volts = Run(FEEDER, [], 0.005, also=probes).also.values()
+    assert load == pytest.approx(0.8)
+    assert far == pytest.approx(-0.8)
+    assert near == pytest.approx(0.8 + 0.01 / volts**2)
