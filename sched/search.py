@@ -18,6 +18,7 @@ from voltloom.sched.tolls import crowding, filling, standing
 _BUDGET = 600_000
 """Tasks placed, times the operators of a unit: about two seconds' work, counted and not timed."""
 _CLOSE_ENOUGH = 1.05
+_WIDE = 1.15
 _SMALLEST_BATCH = 256
 _MOST_BATCHES = 128
 
@@ -33,17 +34,22 @@ class Strategy(NamedTuple):
     prices: Prices = Prices()
 
 
-STRATEGIES = (Strategy(), Strategy(band=4), Strategy(band=16), Strategy())
+DEEP = Strategy()
+"""For a step that its critical path limits. The numbers here come from a search over grids."""
+WIDE = Strategy(
+    band=5,
+    reach=4,
+    standing=29,
+    prices=Prices(cycle=2, own=1, urgent=60, read=48, stray=120, detour=130, remote=60, wear=12),
+)
+"""For a step that its operators limit, where a move costs more than a delay."""
 THRIFTY = Strategy(band=64, gap=240, prices=Prices(urgent=10, word=160))
 """For when nothing else fits the memories."""
 
 
 def search(problem: Problem, progress: Progress) -> Iterator[Placement]:
     """Placements, the shortest first, and at last one that spends cycles to save memory."""
-    planner, found = Planner(problem), []
-    widest = max(len(unit.operators) for unit in problem.fabric.machine.units)
-    affordable = max(_BUDGET // (widest * len(problem.graph.tasks) + 1), 1)
-    strategies = STRATEGIES[:affordable]
+    planner, strategies, found = Planner(problem), _strategies(problem), []
     for seed, strategy in enumerate(strategies):
 
         def advance(percent: int, done: int = 100 * seed) -> None:
@@ -54,6 +60,15 @@ def search(problem: Problem, progress: Progress) -> Iterator[Placement]:
             break
     yield from sorted(found, key=lambda placement: placement.cycles)
     yield planner.attempt(THRIFTY, 0, lambda percent: progress(percent, 100))
+
+
+def _strategies(problem: Problem) -> tuple[Strategy, ...]:
+    """Each gets a seed of its own, so a repeat has other homes."""
+    fabric, graph, bounds = problem
+    likely, other = (WIDE, DEEP) if bounds.cycles > _WIDE * bounds.path_cycles else (DEEP, WIDE)
+    widest = max(len(unit.operators) for unit in fabric.machine.units)
+    affordable = max(_BUDGET // (widest * len(graph.tasks) + 1), 1)
+    return (likely, likely, other, likely)[:affordable]
 
 
 class Planner:
