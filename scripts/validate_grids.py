@@ -22,6 +22,7 @@ from simulation import operations
 from stations import ROUND, SALIENT, station, study
 
 from voltloom.flow.prepare import prepare
+from voltloom.model.grid.terminals import Kind
 
 Rows = Iterator[list[str]]
 
@@ -101,7 +102,29 @@ def clearing(_: Path, scratch: Path) -> Rows:
             yield [f"{microseconds} µs", f"{len(points)} {name}", *cells]
 
 
-_ALL = (studies, flat, faults, ieee14, models, short_circuit, clearing)
+def backups(_: Path, scratch: Path) -> Rows:
+    """Seconds until a fault is cut off with its main relay off, rounded up to a tenth."""
+    grid = relay_bench.Bench(relay_bench.study(scratch, 'extends = "ieee14"\nevents = []'))
+    mains = {bus: [f"bus_differential({bus})"] for bus in grid.buses}
+    for at in grid.breakers:
+        own = [f"{at.kind.name.lower()}_differential({at.equipment})"]
+        ends = [f"distance({end})" for end in grid.around(at.name)]
+        mains[at.name] = ends if at.kind is Kind.LINE else own
+
+    def lasts(point: str, phases: str) -> str:
+        grid.fault(point, phases, 0.2, *mains[point])
+        while not grid.is_cut_off(point):
+            if grid.run.time > 5:
+                return "never"
+            grid.run.advance(0.1)
+        return f"{grid.run.time:.1f}"
+
+    yield ["Fault at", *relay_bench.FAULTS]
+    for point in mains:
+        yield [f"`{point}`", *(lasts(point, phases) for phases in relay_bench.FAULTS)]
+
+
+_ALL = (studies, flat, faults, ieee14, models, short_circuit, clearing, backups)
 TABLES = {each.__name__: each for each in _ALL}
 
 

@@ -1,7 +1,7 @@
 """A grid and the options of its study, as one circuit that starts in its steady state."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -23,7 +23,7 @@ from voltloom.model.grid.terminals import PHASES, Kind, Terminal, Terminals, pha
 from voltloom.model.notices import note
 from voltloom.program.builder import Value
 from voltloom.program.elementary import sqrt
-from voltloom.program.errors import Place
+from voltloom.program.errors import InputError, Place
 from voltloom.program.functions import total
 from voltloom.program.tables import Keys, Table
 
@@ -70,6 +70,7 @@ def grid_case(
     layout = _layout(flow.grid, dynamics, options, place)
     for name in parameters:
         layout.provide(name)
+    _refuse_moves(layout, data)
     terminals = terminals_of(flow.grid, layout.switched)
 
     network = equipment.components(flow, data, terminals, layout.along)
@@ -80,16 +81,18 @@ def grid_case(
         relays = protection.protect(
             flow, data, terminals, dynamics, options.cts, options.protection, options.generators
         )
+    placed = [replace(each, place=place(["protection"])) for each in relays.components]
     gear = layout.components(terminals, options.breakers, relays.trips, relays.closes)
     for assumption in data.assumptions:
         note(assumption, grid.place)
 
     probes = {**dict(_network_probes(flow.grid, terminals)), **unit_probes, **meter_probes}
     probes |= {**relays.probes, **indications(gear)}
+    last_s = max((event.until or event.at for event in options.events or ()), default=0.0)
     return Case(
-        Circuit(network, units, meters, relays.components, gear),
+        Circuit(network, units, meters, placed, gear),
         step_s=STEP_S,
-        stop_s=round(STOP_S + max((e.until or e.at for e in options.events or ()), default=0), 12),
+        stop_s=round(last_s + STOP_S, 12),
         fixed_step=True,
         probes=_default_probes(flow.grid),
         start=SteadyState(grid.frequency_hz),
@@ -109,6 +112,14 @@ def _layout(grid: Grid, dynamics: Dynamics | None, options: GridOptions, place: 
         for name in options.switchgear + (ALL,) * (options.protection is not None):
             layout.add(name)
     return layout
+
+
+def _refuse_moves(layout: Layout, data: equipment.EquipmentData) -> None:
+    fixed = {f"position({n})": n for n in layout.along if not data.lines[n].is_one_section}
+    for change in layout.changes:
+        if line := fixed.get(change.name):
+            cause = f"{line} has waves or sections, so all its faults must be at one position"
+            raise InputError(cause, change.place)
 
 
 def _toggle_events(grid: Grid, dynamics: Dynamics) -> Iterator[tuple[Event, Place | None]]:

@@ -64,11 +64,19 @@ def test_other_peoples_netlists_meet_their_references(cases, name, method):
     [
         ("circuits/tru_12pulse.cir", 1600),
         ("circuits/line_energise.cir", 200),
-        ("grids/matpower/case14.m", 2200),
     ],
 )
 def test_programs_stay_small(cases, name, most):
     assert operations(prepare(load_case(cases / name), fixed_step=True).program) < most
+
+
+UNCOUPLED = {f"lines.default.{ratio}": 1 for ratio in ("r0_r1", "x0_x1", "b0_b1")}
+
+
+@pytest.mark.parametrize(("overrides", "most"), [(UNCOUPLED, 1500), ({}, 2200)])
+def test_a_grids_program_stays_small(cases, overrides, most):
+    case = load_case(cases / "grids/matpower/case14.m", overrides)
+    assert operations(prepare(case).program) < most
 
 
 def test_a_grid_does_not_move_from_its_first_row(cases):

@@ -212,3 +212,20 @@ def test_naming_a_parameter_adds_its_switchgear():
     name = study('network = "pair.m"\nlive = ["fault(bus2.a)"]')
     result = voltloom.run(name, overrides={"trip(branch1_2.to.b)": 1})
     assert [(each.device, each.what) for each in result.events] == [("branch1_2.to.b", "opens")]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ('step = "1ms"\n[protection]', ":3: .*the step must be"),
+        (
+            "lines.default.sections = 2\n"
+            '[[events]]\nat = 0.01\nfault = "branch1_2"\nposition = 0.3\n'
+            '[[events]]\nat = 0.02\nfault = "branch1_2"\nposition = 0.6',
+            ":9: branch1_2 has waves or sections",
+        ),
+    ],
+)
+def test_what_the_equipment_cannot_do_is_refused_with_its_line(lines, message):
+    with pytest.raises(InputError, match=message):
+        voltloom.run(study(f'network = "pair.m"\n{lines}'))

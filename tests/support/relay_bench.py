@@ -100,6 +100,17 @@ class Bench:
             return {at.name for at in self.breakers if f"bus{at.bus}" == point}
         return {at.name for at in self.breakers if at.equipment == point.split(".")[0]}
 
+    def is_cut_off(self, point):
+        """Whether no path of closed breakers leads from the network's generators to a point."""
+        opened = self.opened
+        closed = [at for at in self.breakers if opened.get(at.name, inf) == inf]
+        reached = {point.split(".")[0]}
+        for _ in closed:
+            for at in closed:
+                if reached & (joined := {at.equipment, f"bus{at.bus}"}):
+                    reached |= joined
+        return not any(name.startswith("gen") for name in reached - {point})
+
     def times(self, device, what):
         return [e.time_s for e in self.run.events if (e.device, e.what) == (device, what)]
 

@@ -92,7 +92,8 @@ class Layout:
                 if event.fault is not None:
                     faults[self._point(event.fault, event.position)].append(event)
                     if event.position is not None:
-                        self._move(event.fault.removesuffix(".along"), event.at, event.position)
+                        line = event.fault.removesuffix(".along")
+                        self._move(line, event.at, event.position, place)
                 elif event.set is not None and event.to is not None:
                     settings.append((event.at, event.set, event.to, place))
                 else:
@@ -147,11 +148,11 @@ class Layout:
         yield from ((terminal.name, terminal.bus) for terminal in switched)
         yield from ((f"{line}.along", self._ends[line][0].bus) for line in self.along)
 
-    def _move(self, line: str, at_s: float, position: float) -> None:
+    def _move(self, line: str, at_s: float, position: float, place: Place | None) -> None:
         """Only a single pi section has a point that can move, so a needless move is left out."""
         name = f"position({line})"
         if position != self.along[line] or any(change.name == name for change in self.changes):
-            self.changes.append(Change(at_s, name, position))
+            self.changes.append(Change(at_s, name, position, place))
 
     def _operate(self, event: Event) -> None:
         times = self._parts_at if event.close is None else self._touches_at

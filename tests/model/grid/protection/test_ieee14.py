@@ -95,7 +95,7 @@ def test_with_the_main_relay_off_a_backup_clears_the_fault(grid, point, off, bac
     assert not grid.trips
     grid.run.advance(1.1)
     assert backup in grid.trips
-    assert is_cut_off(grid, point)
+    assert grid.is_cut_off(point)
 
 
 @pytest.mark.parametrize(
@@ -109,18 +109,7 @@ def test_with_the_main_relay_off_a_backup_clears_the_fault(grid, point, off, bac
 )
 def test_backups_clear_faults_that_draw_little_more_than_load(grid, point, phases, off, within_s):
     grid.fault(point, phases, within_s, off)
-    assert is_cut_off(grid, point)
-
-
-def is_cut_off(grid, point):
-    """Whether no path of closed breakers leads from the network's generators to a point."""
-    closed = [at for at in grid.breakers if grid.opened.get(at.name, np.inf) == np.inf]
-    reached = {point.split(".")[0]}
-    for _ in closed:
-        for at in closed:
-            if reached & (joined := {at.equipment, f"bus{at.bus}"}):
-                reached |= joined
-    return not any(name.startswith("gen") for name in reached - {point})
+    assert grid.is_cut_off(point)
 
 
 def test_an_outside_trip_replaces_a_relay_that_is_off(grid):
