@@ -34,7 +34,8 @@ def search(problem: Problem, progress: Progress) -> Iterator[Placement]:
     Delays can lengthen the step, so the baseline is given the best of its passes: of equals, the
     latest.
     """
-    releases, passes = np.zeros(len(problem.graph.tasks), np.int64), []
+    releases = np.zeros(len(problem.graph.tasks), np.int64)
+    passes: list[Placement] = []
     for backtracks in range(_BACKTRACKS + 1):
         progress(backtracks, _BACKTRACKS + 1)
         passes.insert(0, _Pass(problem, releases).run())

@@ -62,12 +62,12 @@ def measure(program, machine, method):
 @click.argument("grids", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--machine", default=DEFAULT_MACHINE)
 @click.option("--scheduler", "methods", type=click.Choice(METHODS), multiple=True, default=METHODS)
-@click.option("--only", type=click.Choice(list(GRIDS)), multiple=True, default=list(GRIDS))
+@click.option("--only", type=click.Choice(list(GRIDS)), multiple=True)
 def main(grids, machine, methods, only):
     logging.getLogger("voltloom").setLevel(logging.ERROR)
     machine = load_machine(machine)
     table = Table("Case", *HEADINGS, title=machine.name, caption=CAPTION, box=None)
-    for name in only:
+    for name in only or list(GRIDS)[:-1]:  # the largest takes minutes, so it must be named
         program = program_of(name, grids.resolve(), machine)
         for method in methods:
             table.add_row(name, *measure(program, machine, method))

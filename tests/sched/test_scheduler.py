@@ -11,7 +11,7 @@ from random_programs import random_program
 from voltloom import Builder, schedule
 from voltloom.program.errors import InputError
 from voltloom.sched.limits import TooLargeError
-from voltloom.sched.machine import DRAIN_CYCLES, load_machine
+from voltloom.sched.machine import DRAIN_CYCLES, Machine, load_machine
 
 
 def chain(length):
@@ -65,6 +65,16 @@ def test_another_process_gives_the_same_image():
         check=True,
     )
     assert other.stdout.strip() == str(schedule(random_program(1, 900)).image)
+
+
+def test_a_step_may_be_far_longer_than_its_bound():
+    step = Builder()
+    state = step.state("x", 1.0)
+    for _ in range(300):  # every value has to cross between two units
+        state.next = 2 / (state.next * state.next)
+    machine = Machine.model_validate(MACHINES["cramped"].model_dump() | {"program_words": 4096})
+    result = schedule(step.build(), machine)
+    assert 2.25 * result.lower_bound_cycles < result.cycles < 2.5 * result.lower_bound_cycles
 
 
 def test_progress_counts_up_to_its_total():
