@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -22,6 +23,8 @@ from voltloom.sched.registers import AddressMap
 
 _LOG = "cocotb.log"
 _LOG_LINES_SHOWN = 15
+_MOST_FLAT_UNITS = 3
+_UNIT_INSTANCE = re.compile(r'(voltloom_compute_unit\w*) #\(\.IMAGE\(\{IMAGE, "(\w+)"\}\)\)')
 _RUNNER_SETTINGS = ("COCOTB_", "PYTEST_CURRENT_TEST", "WAVES", "GUI")
 _SOURCES_OF_A_BUILD = {
     "voltloom.hdl": ["*"],
@@ -77,6 +80,8 @@ class Model(NamedTuple):
         files = verilog(self.machine) | {f"{TOP}.v": _bench_top(self.machine)}
         if self.simulator == "verilator":
             files["top.vlt"] = f'`verilator_config\npublic_flat_rw -module "{TOP}" -var "*"\n'
+            if not self.waves and any(unit.count > _MOST_FLAT_UNITS for unit in self.machine.units):
+                files |= _with_shared_units(files)
         with tempfile.TemporaryDirectory(prefix="voltloom-") as name:
             folder = Path(name)
             for file, text in (files | {FILE_LIST: "\n".join(files)}).items():
@@ -111,6 +116,21 @@ class Runner(subprocess.Popen[bytes]):
     def fail(self, what: str) -> NoReturn:
         lines = self._log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
         raise InputError("\n".join([f"{self._simulator} {what}. Its log ends:", *lines]))
+
+
+def _with_shared_units(files: dict[str, str]) -> dict[str, str]:
+    """The files that change, so that Verilator compiles each kind of unit once and not each unit.
+
+    Alike units differ only in the paths of their images. A simulation starts blank, so they can all
+    read those of one.
+    """
+    core = files["voltloom_core.v"]
+    changed = {"voltloom_core.v": _UNIT_INSTANCE.sub(r"\1", core), "top.vlt": files["top.vlt"]}
+    for module, prefix in dict(_UNIT_INSTANCE.findall(core)).items():
+        unit = files[f"{module}.v"].replace(' #(parameter IMAGE = "./")', "")
+        changed[f"{module}.v"] = unit.replace('{IMAGE, "', f'{{"./{prefix}", "')
+        changed["top.vlt"] += f'hier_block -module "{module}"\n'
+    return changed
 
 
 def _bench_top(machine: Machine) -> str:

@@ -25,6 +25,8 @@ def main(action: str, simulator: str, waves: bool) -> None:
     if action == "build":
         flags = _VERILATOR_FLAGS if simulator == "verilator" else []
         sources = Path(FILE_LIST).read_text().split()
+        if flags and "hier_block" in Path("top.vlt").read_text():
+            flags = (*flags, "--hierarchical")
         runner.build(
             sources=sources, build_args=flags, hdl_toplevel=TOP, build_dir=".", waves=waves
         )
