@@ -106,7 +106,7 @@ def main():
     for resource in chip.resources:
         used, most = resource.used(counts), resource.available
         print(f"{resource.name:>16}: {used:9,.0f} of {most:7,} ({used / most:.0%})")
-    counted = "|".join(pattern for resource in chip.resources for pattern in resource.cells)
+    counted = "|".join(["voltloom_.*", *(key for each in chip.resources for key in each.cells)])
     others = (f"{n:,} {cell}" for cell, n in counts.items() if not re.fullmatch(counted, cell))
     print("Other cells:", ", ".join(others) or "none")
     for name, widths in multiplexer_widths(machine).items():

@@ -18,10 +18,10 @@ REPEATS = 3
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("case", nargs="?", default="rectifier")
+    parser.add_argument("case", nargs="?", default="ieee14")
     parser.add_argument("--machine")
     parser.add_argument("--sim", default="verilator")
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=200)
     given = parser.parse_args()
 
     compiled = voltloom.compile(given.case, machine=given.machine)
