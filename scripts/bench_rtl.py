@@ -21,7 +21,7 @@ def main():
     parser.add_argument("case", nargs="?", default="ieee14")
     parser.add_argument("--machine")
     parser.add_argument("--sim", default="verilator")
-    parser.add_argument("--steps", type=int, default=200)
+    parser.add_argument("--steps", type=int, default=1000)
     given = parser.parse_args()
 
     compiled = voltloom.compile(given.case, machine=given.machine)
