@@ -60,6 +60,17 @@ def test_yosys_maps_memories_to_block_ram_and_multipliers_to_dsps(tmp_path):
     assert cells["TRELLIS_DPR16X4"] > 0
 
 
+def test_yosys_leaves_each_operator_and_channel_an_enable_of_its_own(tmp_path):
+    """Merged, they would be one net that reaches most of the chip's registers."""
+    write(tmp_path, modules("tiny") | image_files(blank_image(MACHINES["tiny"])))
+    script = (
+        f"read_verilog -defer {' '.join(modules('tiny'))}; hierarchy -top acme_core; "
+        "proc; flatten; opt_clean -purge; opt_merge; "
+        "select -assert-count 8 w:*waking %co1:+$dff[D] t:$dff %i a:keep %i"
+    )  # three pipelined operators, four channels and a station
+    subprocess.run([toolchain.find("yosys"), "-q", "-p", script], cwd=tmp_path, check=True)
+
+
 def test_the_host_port_and_the_timer(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", toolchain.environment("icarus")["PATH"])
     (tmp_path / "rom").mkdir()

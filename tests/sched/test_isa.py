@@ -51,6 +51,19 @@ def test_a_field_that_overflows_is_refused():
         OPERAND.pack(Operand(0, 64))
 
 
+def test_a_field_is_only_as_wide_as_its_controller_needs():
+    machine = load_machine("tiny")  # 256 words in a bank, 8 positions in a channel
+    reader, _, mover, _ = machine.units[0].operators[0].controllers(0)
+
+    def widths(controller):
+        return WordFormat.of(machine, controller).widths
+
+    assert widths(reader) == (2, 8)
+    assert widths(reader._replace(reach=("add0", "mul0"))) == (1, 3)
+    assert widths(mover) == (2, 1, 3, 8)
+    assert widths(mover._replace(loads=())) == (1, 1, 3, 8)
+
+
 def test_the_default_machine_keeps_to_the_published_word_widths():
     machine = load_machine()
     for controller in machine.units[0].controllers:
