@@ -80,6 +80,7 @@ def verify(case: str, waves: bool, as_json: bool, **settings: Any) -> None:
     from voltloom.cosim.runner import WAVE_FILES
     from voltloom.events import event_table
     from voltloom.quantities import format_time
+    from voltloom.report.verdict import clock
 
     suffix = Path(WAVE_FILES.get(settings["sim"], "")).suffix
     wave_file = Path(verification.case_name(case) + suffix) if waves else None
@@ -94,7 +95,8 @@ def verify(case: str, waves: bool, as_json: bool, **settings: Any) -> None:
             f"{result.steps:,} steps{since} on {result.machine} under {result.simulator}: "
             f"{result.values_compared:,} values compared, {result.mismatches:,} mismatches\n"
             f"{result.cycles_per_step:,} cycles a step, counted in the RTL: "
-            f"{'' if result.real_time else 'not '}real time"
+            f"{'' if result.real_time else 'not '}real time "
+            f"at {clock(result.clock_hz, result.clock_basis)}"
         )
     if result.flushed:
         click.echo("An operator flushed a subnormal to zero, which software does not do", err=True)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,17 +11,19 @@ from typing import Unpack
 from voltloom.files import PathLike, check_writable, drafts
 from voltloom.flow.cases import Source
 from voltloom.flow.compilation import Compiled, compile_prepared
+from voltloom.flow.fit import Trial, on_time, with_room
 from voltloom.model.notices import warn
 from voltloom.preparation import CaseOptions, machine_of, prepare_case
-from voltloom.program.errors import CheckError, InputError
+from voltloom.program.errors import CheckError, InputError, VoltloomError
 from voltloom.progress import progress as show_progress
 from voltloom.quantities import format_time
 from voltloom.report import page
-from voltloom.report.verdict import verdict
+from voltloom.report.verdict import Verdict, clock, remedy, verdict
 from voltloom.sched.image import LENGTH, Image, blank_image
 from voltloom.sched.image_files import FORMATS, MANIFEST, check_format, image_files
+from voltloom.sched.limits import TooLargeError
 from voltloom.sched.listing import listing as disassembly
-from voltloom.sched.machine import presets
+from voltloom.sched.machine import Machine, presets
 from voltloom.sched.scheduler import METHODS
 
 REPORT, PAGE, LISTING, FILE_LIST = "report.json", "report.html", "listing.txt", "files.f"
@@ -29,8 +32,8 @@ REPORT, PAGE, LISTING, FILE_LIST = "report.json", "report.html", "listing.txt", 
 class LateError(CheckError):
     """A step takes longer than the time that it simulates."""
 
-    def __init__(self, compiled: Compiled) -> None:
-        _, limit, remedies = verdict(compiled)
+    def __init__(self, compiled: Compiled, found: Verdict) -> None:
+        _, limit, remedies = found
         super().__init__(
             f"not real time: {lateness(compiled)}; {limit}. It would fit with "
             f"{', or '.join(remedies)}; --allow-late keeps the images as they are"
@@ -43,7 +46,7 @@ def lateness(compiled: Compiled) -> str:
     return (
         f"a step of {format_time(compiled.prepared.step_s)} takes {compiled.schedule.cycles:,} "
         f"cycles on {machine.name}, which is {format_time(compiled.shortest_step_s)} "
-        f"at {machine.clock_mhz:g} MHz"
+        f"at {clock(machine.clock_hz, machine.clock_basis)}"
     )
 
 
@@ -70,9 +73,11 @@ def compile(
     if folder is None:
         return compiled
     if not (compiled.real_time or allow_late):
+        trial = _trial(case, compiled.sources, options, scheduler)
+        found = verdict(compiled, on_time(compiled, trial) if trial else ())
         late = {LISTING: disassembly(compiled.image)} if listing else {}
-        _write(_inside(folder, _reports(compiled) | late))
-        raise LateError(compiled)
+        _write(_inside(folder, _reports(compiled, found) | late))
+        raise LateError(compiled, found)
     files = _image_folder(folder, compiled.image, _reports(compiled), format, listing)
     if depfile is not None:
         files = {Path(depfile): _make_rule(Path(folder, MANIFEST), compiled.sources)} | files
@@ -118,11 +123,42 @@ def compile_case(
 ) -> Compiled:
     machine, named = machine_of(options), options.get("machine")
     prepared, sources = prepare_case(case, machine, options, horizon_s)
-    with show_progress("Scheduling", enabled=options.get("progress", False)) as advance:
-        compiled = compile_prepared(prepared, machine, sources, advance, scheduler)
+    try:
+        with show_progress("Scheduling", enabled=options.get("progress", False)) as advance:
+            compiled = compile_prepared(prepared, machine, sources, advance, scheduler)
+    except TooLargeError as error:
+        if trial := _trial(case, sources, options, scheduler):
+            if fit := with_room(prepared, machine, trial):
+                error.cause += f". It would fit with {remedy(fit, machine, prepared.step_s)}"
+            else:
+                error.cause += ". No larger preset holds it"
+        raise
     if isinstance(named, str | Path) and named not in presets():
         compiled = dataclasses.replace(compiled, sources=(*sources, Path(named)))
     return compiled
+
+
+def _trial(
+    case: Source, sources: Sequence[Path], options: CaseOptions, scheduler: str
+) -> Trial | None:
+    """None for a case that came through a pipe, which cannot be read again."""
+
+    def trial(machine: Machine, step_s: float) -> Compiled | None:
+        label = f"Trying {machine.name} at {format_time(step_s)}"
+        notices = logging.getLogger("voltloom")
+        level = notices.level
+        notices.setLevel(logging.ERROR)  # the case's own have been given
+        try:
+            with show_progress(label, enabled=options.get("progress", False)) as advance:
+                changed: CaseOptions = {**options, "step": step_s, "progress": False}
+                prepared, _ = prepare_case(case, machine, changed)
+                return compile_prepared(prepared, machine, (), advance, scheduler)
+        except VoltloomError:
+            return None
+        finally:
+            notices.setLevel(level)
+
+    return trial if all(path.is_file() for path in sources) else None
 
 
 def _image_folder(
@@ -146,8 +182,8 @@ def _warn_of_pace(compiled: Compiled) -> None:
         warn(f"the step is no whole number of cycles, so a run is {drift}; {whole} is exact", None)
 
 
-def _reports(compiled: Compiled) -> dict[str, str]:
-    return {REPORT: _json(compiled.report()), PAGE: page(compiled)}
+def _reports(compiled: Compiled, found: Verdict | None = None) -> dict[str, str]:
+    return {REPORT: _json(compiled.report()), PAGE: page(compiled, found or verdict(compiled))}
 
 
 def _json(report: Mapping[str, object]) -> str:

@@ -39,6 +39,8 @@ class Verification(Comparison):
     simulator: str
     step_s: float
     start_s: float
+    clock_hz: float
+    clock_basis: str
     real_time: bool
     events: tuple[Event, ...]
 
@@ -98,6 +100,8 @@ def verify(
             simulator=sim,
             step_s=prepared.step_s,
             start_s=multiples(prepared.step_s, stretch.done),
+            clock_hz=machine.clock_hz,
+            clock_basis=machine.clock_basis,
             real_time=meets_real_time(found.cycles_per_step, machine, prepared.step_s),
             events=stretch.events(prepared, found.reference),
         )

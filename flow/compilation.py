@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from voltloom.flow.fit import alternatives
 from voltloom.flow.prepared import Prepared
 from voltloom.program.errors import InputError, Place
 from voltloom.sched.image import Image
-from voltloom.sched.limits import TooLargeError
 from voltloom.sched.machine import Machine
 from voltloom.sched.scheduler import METHODS, Schedule, schedule
 
@@ -86,8 +84,5 @@ def compile_prepared(
     try:
         return Compiled(prepared, schedule(prepared.program, machine, progress, scheduler), sources)
     except InputError as error:
-        if isinstance(error, TooLargeError) and (others := alternatives(prepared.program, machine)):
-            names = " or ".join(each.machine.name for each in others)
-            error.cause += f". By a count of its operations and words, it would fit {names}"
         error.place = error.place or (Place(str(sources[0])) if sources else None)
         raise

@@ -1,26 +1,26 @@
-"""Why a case misses a machine, and what it would fit instead."""
+"""Why a case misses a machine, and what it would fit instead.
+
+Another step or machine makes another program, whose schedule may be a fifth longer. So nothing is
+offered that has not been compiled.
+"""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
+from voltloom.flow.compilation import Compiled, meets_real_time
+from voltloom.flow.prepared import Prepared
 from voltloom.program.errors import InputError
-from voltloom.program.graph import Program
 from voltloom.sched.bounds import Bounds
 from voltloom.sched.layout import place_tables
 from voltloom.sched.limits import refuse_hopeless
 from voltloom.sched.machine import Machine, load_machine, presets
 from voltloom.sched.scheduler import Schedule
-from voltloom.sched.tasks import task_graph
+from voltloom.sched.tasks import TaskGraph, task_graph
 
-_USUAL_EXCESS = 1.3
-"""Schedules of grids come within this many times their lower bound."""
+_MOST_STEPS_TRIED = 4
 
-
-class Alternative(NamedTuple):
-    """A larger preset, and the step that it should reach: projected, since nothing is scheduled."""
-
-    machine: Machine
-    step_s: float
+type Trial = Callable[[Machine, float], Compiled | None]
+"""Compiles the case for a machine and a step, or gives None if it is refused there."""
 
 
 def limit_of(schedule: Schedule, cycles: int) -> str:
@@ -42,20 +42,49 @@ def limit_of(schedule: Schedule, cycles: int) -> str:
     return f"{limit}, and {crowded}" if busy > 1.1 * needed else limit
 
 
-def alternatives(program: Program, machine: Machine) -> list[Alternative]:
-    """The presets with more operators that counting does not rule out, smallest first."""
-    graph, found = task_graph(program), []
+def on_time(late: Compiled, trial: Trial) -> list[Compiled]:
+    """The case in real time: at a longer step, and at its own on the smallest preset that can."""
+    graph, step_s = task_graph(late.prepared.program), late.prepared.step_s
+    tried = (
+        trial(other, step_s)
+        for other in _larger_presets(graph, late.machine)
+        if meets_real_time(Bounds(graph, other.target).cycles, other, step_s)
+    )
+    elsewhere = next((each for each in tried if each and each.real_time), None)
+    return [each for each in (_slowed(late, trial), elsewhere) if each]
+
+
+def with_room(prepared: Prepared, machine: Machine, trial: Trial) -> Compiled | None:
+    """The case on the smallest preset that holds it in real time, or else at a longer step."""
+    late = []
+    for other in _larger_presets(task_graph(prepared.program), machine):
+        if compiled := trial(other, prepared.step_s):
+            if compiled.real_time:
+                return compiled
+            late.append(compiled)
+    return (_slowed(late[0], trial) or late[0]) if late else None
+
+
+def _slowed(late: Compiled, trial: Trial) -> Compiled | None:
+    for _ in range(_MOST_STEPS_TRIED):
+        compiled = trial(late.machine, rounded_up(late.shortest_step_s))
+        if compiled is None or compiled.real_time:
+            return compiled
+        late = compiled
+    return None
+
+
+def _larger_presets(graph: TaskGraph, machine: Machine) -> Iterator[Machine]:
+    """Those with more operators that counting does not rule out, smallest first."""
     for other in sorted(map(load_machine, presets()), key=_operators):
         if _operators(other) <= _operators(machine) or other.number_format != machine.number_format:
             continue
         try:
             refuse_hopeless(graph, other)
-            place_tables(program, other)
+            place_tables(graph.program, other)
         except InputError:
             continue
-        cycles = _USUAL_EXCESS * Bounds(graph, other.target).cycles
-        found.append(Alternative(other, cycles / other.clock_hz))
-    return found
+        yield other
 
 
 def rounded_up(value: float, digits: int = 2) -> float:

@@ -29,7 +29,7 @@ class TooLargeError(InputError):
 
     def __init__(self, machine: Machine, limit: Limit, part: str, need: int, capacity: int) -> None:
         self.limit, self.part, self.need, self.capacity = limit, part, need, capacity
-        cause = _NEEDS[limit].format(part=part, need=need, capacity=capacity)
+        cause = _NEEDS[limit].format(part=part, need=f"{need:,}", capacity=f"{capacity:,}")
         super().__init__(
             f"the program is too large for machine {machine.name}: {cause}; "
             f"use a machine with more {limit}, or a smaller circuit"

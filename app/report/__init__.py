@@ -8,10 +8,10 @@ from voltloom.flow.compilation import Compiled
 from voltloom.quantities import format_time
 from voltloom.report import tables
 from voltloom.report.timeline import timeline
-from voltloom.report.verdict import verdict
+from voltloom.report.verdict import Verdict, clock
 
 
-def page(compiled: Compiled) -> str:
+def page(compiled: Compiled, verdict: Verdict) -> str:
     """One HTML file, with no script and no link to another. The same input gives the same text."""
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
@@ -27,8 +27,9 @@ def page(compiled: Compiled) -> str:
         title=compiled.sources[0].name if compiled.sources else compiled.prepared.details.title,
         compiled=compiled,
         machine=compiled.machine,
+        clock=clock(compiled.machine.clock_hz, compiled.machine.clock_basis),
         schedule=schedule,
-        verdict=verdict(compiled),
+        verdict=verdict,
         work=work,
         timeline=timeline(schedule, [each.name for each in work], compiled.image.period),
         resources=tables.resources(schedule),

@@ -77,6 +77,7 @@ def test_a_late_schedule_gets_a_report_and_no_images_unless_allowed():
     assert (done.exit_code, sorted(contents("out"))) == (1, ["report.html", "report.json"])
     assert json.loads(done.stdout)["real_time"] is False
     assert "not real time: a step of 100 ns takes" in done.stderr
+    assert "at an assumed 50 MHz" in done.stderr
     assert command(*late, "--allow-late").exit_code == 0
     assert read_image("out").period == 5
 
@@ -123,7 +124,7 @@ def ladder(sections):
 @pytest.mark.parametrize(
     ("netlist", "options", "message"),
     [
-        (ladder(400), ["--machine", "tiny"], "bad.cir: the program is too large for machine tiny"),
+        (ladder(200), ["--machine", "tiny"], "bad.cir: the program is too large for machine tiny"),
         ("title\nR1 a 0 1k\nZ9 a 0 1\n.tran 1u 1m", [], "bad.cir:3"),
         (CHARGING, ["--probe", "v(outt)"], "outt"),
         (CHARGING, ["--format", "bin"], "unknown format 'bin'"),
@@ -144,11 +145,26 @@ def test_bad_input_leaves_the_earlier_files_as_they_were(netlist, options, messa
     assert not Path("new").exists()
 
 
-def test_a_case_that_is_too_large_is_told_a_machine_that_holds_it():
-    Path("long.cir").write_text(ladder(200))
-    refusal = command("compile", "long.cir", "-o", "out", *TINY).stderr
-    smallest = refusal.partition("it would fit ")[2].split()[0]
-    assert command("compile", "long.cir", "-o", "out", "--machine", smallest).exit_code == 0
+def offered(refusal):
+    return refusal.stderr.partition("It would fit with ")[2].partition(" (takes")[0].split()
+
+
+@pytest.mark.parametrize("step", ["1m", "1u"])
+def test_a_case_that_is_too_large_is_told_what_holds_it_in_real_time(step):
+    Path("long.cir").write_text(ladder(110))
+    asked = ("compile", "long.cir", "-o", "out", "--step", step, *TINY)
+    refusal = command(*asked)
+    assert (refusal.exit_code, "--step" in offered(refusal)) == (2, step == "1u")
+    assert command(*asked, *offered(refusal)).exit_code == 0
+
+
+def test_trying_other_steps_repeats_no_warning(caplog):
+    Path("odd.cir").write_text(CHARGING + ".nodeset v(out)=1\n")
+    voltloom.compile("odd.cir", machine="tiny")
+    once = list(caplog.messages)
+    caplog.clear()
+    assert offered(command("compile", "odd.cir", "-o", "out", "--step", "100n", *TINY))
+    assert caplog.messages == once != []
 
 
 def test_export_writes_a_prefixed_core_with_the_images_of_compile():

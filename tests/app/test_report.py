@@ -28,6 +28,10 @@ def compiled_chain(step="10u"):
     return voltloom.compile(builder.build(), machine="tiny", step=step, stop="1m")
 
 
+def page_of(compiled):
+    return page(compiled, verdict(compiled))
+
+
 def test_the_critical_path_is_given_by_component():
     schedule = compiled_chain().schedule
     first, second = tables.critical_path(schedule)
@@ -39,7 +43,7 @@ def test_the_critical_path_is_given_by_component():
 
 def test_the_timeline_has_a_mark_for_each_operation_in_its_cycle():
     compiled = compiled_chain()
-    encoded = re.search(r"base64,([^\"]+)", page(compiled))[1]
+    encoded = re.search(r"base64,([^\"]+)", page_of(compiled))[1]
     pixels = np.array(Image.open(io.BytesIO(base64.b64decode(encoded))))
     rows = ["u0_add0", "u0_mul0", "u1_div0", "u1_table0"]
     marked = {(rows[row], cycle) for row, cycle in np.argwhere((pixels != pixels[3, 0]).any(2))}
@@ -50,10 +54,11 @@ def test_the_timeline_has_a_mark_for_each_operation_in_its_cycle():
 
 def test_the_page_stands_alone_and_keeps_names_as_text():
     compiled = compiled_chain()
-    text = page(compiled)
+    text = page_of(compiled)
     assert "&lt;script&gt;T1" in text
     assert not re.search(r"<script|<link|src=|url\(|href=\"(?!data:)", text)
     assert f"with {1 - compiled.schedule.cycles / 500:.0%} to spare" in text
+    assert "at an assumed 50 MHz" in text
 
 
 def test_every_resource_and_memory_is_listed():
@@ -70,11 +75,18 @@ def test_a_long_chain_is_named_as_the_limit():
     assert verdict(compiled_chain("1u")).limit.startswith("the critical path takes")
 
 
+def test_a_faster_clock_is_offered_only_within_reason():
+    compiled = compiled_chain("2u")
+    clock_mhz = float(re.search(r"a clock of (\S+) MHz", page_of(compiled))[1])
+    assert 1 <= clock_mhz * 2 / compiled.schedule.cycles < 1.01
+    assert "a clock of" not in page_of(compiled_chain("100n"))
+
+
 def test_what_a_late_case_is_told_would_fit_does_fit(tmp_path):
     lines = [f"R{n} in n{n} {n + 1}\nC{n} n{n} 0 1u" for n in range(40)]
     netlist = tmp_path / "wide.cir"
     netlist.write_text("\n".join(["wide", "V1 in 0 1", *lines, ".tran 1.5u 1m uic", ".save v(n1)"]))
-    with pytest.raises(LateError, match=r"add operations, 1 in a cycle") as late:
+    with pytest.raises(LateError, match=r"add operations, 1 in a cycle"):
         voltloom.compile(netlist, tmp_path, machine="tiny")
     text = Path(tmp_path, "report.html").read_text()
     assert "does not fit" in text
@@ -83,5 +95,3 @@ def test_what_a_late_case_is_told_would_fit_does_fit(tmp_path):
     assert voltloom.compile(netlist, machine="tiny", step=step).real_time
     machine = re.search(r"--machine (\S+)", text)[1]
     assert voltloom.compile(netlist, machine=machine).real_time
-    clock_mhz = float(re.search(r"a clock of (\S+) MHz", text)[1])
-    assert 1 <= clock_mhz * 1.5 / late.value.compiled.schedule.cycles < 1.01

@@ -107,7 +107,7 @@ def with_table(words):
 @pytest.mark.parametrize(
     ("program", "fields", "message"),
     [
-        (chain(1100), {}, "1100 add operations, and the limit is 1024"),
+        (chain(1100), {}, "1,100 add operations, and the limit is 1,024"),
         (decays(400), {}, "the banks would hold 800 words, and there is room for 768"),
         (chain(40), {"program_words": 64}, r"controller u0_\w+ needs \d+ words of program"),
         (
@@ -115,7 +115,7 @@ def with_table(words):
             {"bank_words": 16},
             r"u\d_bank\d would hold \d+ words, and there is room for 16",
         ),
-        (with_table(600), {}, "its memories would take 1024 words of table, .* room for 512"),
+        (with_table(600), {}, "its memories would take 1,024 words of table, .* room for 512"),
     ],
 )
 def test_a_program_that_is_too_large_is_refused_with_the_limit(program, fields, message):
@@ -124,7 +124,7 @@ def test_a_program_that_is_too_large_is_refused_with_the_limit(program, fields, 
 
 
 def test_a_memory_must_fit_in_one_table():
-    with pytest.raises(TooLargeError, match=r"'wave' would take 2048 words .* room for 1024"):
+    with pytest.raises(TooLargeError, match=r"'wave' would take 2,048 words .* room for 1,024"):
         schedule(with_table(2048), "frtds")
 
 
