@@ -11,6 +11,7 @@ from voltloom.flow.compilation import Compiled, meets_real_time
 from voltloom.flow.prepared import Prepared
 from voltloom.program.errors import InputError
 from voltloom.sched.bounds import Bounds
+from voltloom.sched.image import stores
 from voltloom.sched.layout import place_tables
 from voltloom.sched.limits import refuse_hopeless
 from voltloom.sched.machine import Machine, load_machine, presets
@@ -75,9 +76,10 @@ def _slowed(late: Compiled, trial: Trial) -> Compiled | None:
 
 
 def _larger_presets(graph: TaskGraph, machine: Machine) -> Iterator[Machine]:
-    """Those with more operators that counting does not rule out, smallest first."""
+    """Those with more operators or memory that counting does not rule out, smallest first."""
     for other in sorted(map(load_machine, presets()), key=_operators):
-        if _operators(other) <= _operators(machine) or other.number_format != machine.number_format:
+        larger = _operators(other) > _operators(machine) or _bits(other) > _bits(machine)
+        if not larger or other.number_format != machine.number_format:
             continue
         try:
             refuse_hopeless(graph, other)
@@ -95,3 +97,7 @@ def rounded_up(value: float, digits: int = 2) -> float:
 
 def _operators(machine: Machine) -> int:
     return sum(pool.operators for pool in machine.target.pools)
+
+
+def _bits(machine: Machine) -> int:
+    return sum(store.width * store.depth for store in stores(machine).values())

@@ -1,5 +1,7 @@
 """Finding what a case would fit."""
 
+from machines import changed
+
 import voltloom
 from voltloom.flow.fit import on_time, with_room
 from voltloom.program import Builder
@@ -31,3 +33,11 @@ def test_a_preset_that_counting_allows_and_the_scheduler_refuses_is_passed_over(
     small = chain(3, "tiny", 1e-5)
     assert with_room(small.prepared, small.machine, trial).machine.name == "artix7-200"
     assert with_room(small.prepared, small.machine, lambda machine, step_s: None) is None
+
+
+def test_a_preset_with_the_same_operators_and_more_memory_is_offered():
+    small = chain(3, changed("ecp5-85", name="shallow", bank_words=8), 1e-5)
+    fit = with_room(
+        small.prepared, small.machine, lambda machine, step_s: chain(3, machine, step_s)
+    )
+    assert fit.machine.name == "ecp5-85"
