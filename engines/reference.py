@@ -45,11 +45,11 @@ class ReferenceEngine(SoftwareEngine):
             free = results.stop
         self._next = slots[[state.next for state in scalar.states]]
         self._outputs = np.array(program.outputs, np.intp)
-        self._writes = [
-            (memories[node.ref], slots[list(node.operands)])
-            for node in scalar.nodes
-            if node.op is Op.WRITE
-        ]
+        writes: defaultdict[int, list[tuple[int, ...]]] = defaultdict(list)
+        for node in scalar.nodes:
+            if node.op is Op.WRITE:
+                writes[node.ref].append(node.operands)
+        self._writes = [(memories[ref], *slots[np.array(each).T]) for ref, each in writes.items()]
 
     def _place_leaves(self, scalar: Program) -> NDArray[np.intp]:
         """The slot in `_values` of each leaf: states, then inputs, then constants."""
@@ -74,9 +74,8 @@ class ReferenceEngine(SoftwareEngine):
         values = self._values
         for function, operands, results in self._batches:
             values[results] = function(*[values[each] for each in operands])
-        for memory, operands_at in self._writes:
-            address_and_word = values[operands_at]
-            memory[_address(memory, address_and_word[:1])] = stored(address_and_word[1:])
+        for memory, addresses, words in self._writes:  # of two writes to a word, the later stands
+            memory[_address(memory, values[addresses])] = stored(values[words])
         self._states[:] = stored(values[self._next])
         self._clock += 1
         self._check_states()
