@@ -135,7 +135,10 @@ class _Writer:
         kept = self._inherit_factors(first) if inherits else {}
         earlier = now
         for done in range(1, solves if natural or self.network.looped else 1):
-            pieces = pieces | {mode: seldom(now.ruled(mode)) for mode in natural}
+            ruled = {mode: now.ruled(mode) for mode in natural}
+            if done >= _SOLVES_BEFORE_SEARCH:
+                ruled = _withdrawing_first(ruled, now.pieces, earlier.pieces)
+            pieces = pieces | {mode: seldom(piece) for mode, piece in ruled.items()}
             searches = done == _SOLVES_BEFORE_SEARCH
             guesses = now.guesses_between(earlier) if searches else now.better_guesses()
             earlier, now = now, Instant(self.network, self.time, self.inputs, pieces, guesses)
@@ -315,6 +318,22 @@ class _Writer:
         if not self.network.looped:
             later.factors = now.factors
         return later
+
+
+def _withdrawing_first(
+    ruled: Mapping[Mode, Value], tried: Mapping[Mode, Value], before: Mapping[Mode, Value]
+) -> dict[Mode, Value]:
+    """The next pieces. While a diode that was just turned on proves wrong, no other is turned off.
+
+    Its false current may be all that reverses theirs. Turned off together, the clamp of a bridge
+    and the rectifiers behind its transformer would take over from one another for ever.
+    """
+    stops = {mode: unless(minimum(tried[mode], 1.0), piece) for mode, piece in ruled.items()}
+    mistakes = add([unless(stop, before[mode]) for mode, stop in stops.items()])
+    return {
+        mode: select(gate(gate(stops[mode], before[mode]), mistakes), tried[mode], piece)
+        for mode, piece in ruled.items()
+    }
 
 
 def switches(mode: Mode, first: Value, second: Value) -> Value:

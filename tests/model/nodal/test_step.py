@@ -208,3 +208,31 @@ def test_a_corner_on_a_step_gives_a_capacitor_no_spike(tmp_path, load):
     case = netlist(tmp_path, f"V1 in 0 PULSE(0 10 1m 0.5m 0.5m 1m 4m)\n{load}\n.tran 20u 8m")
     _, volts, amperes = simulate(case, "v(in)", "i(C1)", fixed_step=True)
     assert amperes[1:] == pytest.approx(10e-6 * np.diff(volts) / 20e-6, abs=0.005)
+
+
+def test_rectifiers_behind_an_ideal_transformer_keep_the_current_of_their_inductor(tmp_path):
+    """As a switch opens, a clamp diode is tried and must be withdrawn on its own."""
+    case = netlist(
+        tmp_path,
+        """
+        Vp p 0 5
+        Vn 0 n 5
+        Vg g 0 PULSE(0 1 1u 0 0 25u 100u)
+        S1 p x g 0 sw
+        D1 x p d0
+        D2 n x d0
+        Lm x 0 10m
+        E1 a 0 x 0 2
+        E2 0 b x 0 2
+        F1 x 0 D3 2
+        F2 0 x D4 2
+        D3 a k d0
+        D4 b k d0
+        L1 k 0 1m
+        .tran 0.2u 50u uic
+        """,
+    )
+    time, amperes = simulate(case, "i(L1)", fixed_step=True)
+    falling = amperes[time > 26.3e-6]
+    assert falling[0] == pytest.approx(9.2 * 25.2e-6 / 1e-3, rel=0.02)
+    assert falling[-1] == pytest.approx(falling[0] - 0.77 * 23.6e-6 / 1e-3, rel=0.01)
