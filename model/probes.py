@@ -12,6 +12,7 @@ from voltloom.program.errors import InputError, suggestion
 
 _PROBE = re.compile(r"(?i)([vi])\s*\(\s*(\S.*?)\s*\)")
 _PAIR = re.compile(r"(\w+)\(([^,]+),([^,]+)\)")
+_BUSES = re.compile(r"(?<=\(branch)(\d+)_(\d+)")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ def reading(form: Linear) -> Expression:
 
 def _named(name: str, named: Mapping[str, Expression]) -> Expression | None:
     """As `v(a,b)` is `v(a)` less `v(b)`, so is `angle(gen2,gen1)` made of two named probes."""
+    # A branch's buses are easily given in the other order, and the nearest name is then another's.
+    if name not in named and (turned := _BUSES.sub(r"\2_\1", name)) in named:
+        raise InputError(f"that branch is named the other way round{suggestion(turned, [turned])}")
     if name not in named and (pair := _PAIR.fullmatch(name)):
         first, second = (named.get(f"{pair[1]}({each})") for each in pair.groups()[1:])
         if first and second:

@@ -145,6 +145,7 @@ def test_naming_a_load_as_live_makes_it_so():
         ("v(bus2.a)", "angle(gen1,gen7)", r":6: .*the case has no angle\(gen7\); did you mean"),
         ("v(bus2.a)", "efd(gen1)", ":6: .*this case also has vmag"),
         ("v(bus2.a)", "v(bus3.a)", r":6: probe v\(bus3.a\): there is no node"),
+        ("v(bus2.a)", "i(branch2_1.a)", r":6: .* other way round; did you mean .i\(branch1_2.a"),
     ],
 )
 def test_a_fault_in_a_study_is_named_with_its_line(old, new, message):
