@@ -41,9 +41,16 @@ _SCATTER = (math.sqrt(5) - 1) / 2  # keeps the samples off any one phase of a pe
 _PILOT_SPANS = 4000
 _PILOT_STEPS = 1 << 19
 _PILOT_SWITCHINGS = 30_000
-_PILOT_PARTS = 16
-_MOST_HALVINGS = 8
+_PILOT_PARTS = 256
+_MOST_HALVINGS = 12
 _MOST_DIVISIONS = 1000
+_FEW_DIVISIONS, _MOST_STEPS_IN_A_SAMPLE = 16, 10_000
+
+# With so many modes, the switch states may not recur. A pilot spends this much on their matrices
+# before it judges, against what the nodal method's own pilot runs would cost for each unknown.
+_MANY_MODES = 24
+_PILOT_OPERATIONS = 1e10
+_NODAL_OPERATIONS = 1e9
 
 
 class Planner:
@@ -63,7 +70,11 @@ class Planner:
         self._span_s = min(spans, default=math.inf)
 
     def plan(self, probes: Sequence[str] | None, *, refine: bool) -> tuple[Plan, int] | None:
-        """The plan, and its steps in a row. Unless `refine`, only a delay can make that several."""
+        """The plan, and its steps in a row.
+
+        Unless `refine`, they are no more than its lines, samples and formulas of time need. The
+        published variant and a fixed step then divide a row only to fit a line's delay.
+        """
         # On a large network, sparse factors are faster than a dense product.
         if self._method is None and (self._is_large or not self._equations.modes):
             return None
@@ -87,7 +98,7 @@ class Planner:
         try:
             if not self._is_large:
                 equations = self._with_fitted_diodes(self._row_s / every)
-            if refine and self._depends_on_step:
+            if self._depends_on_step if refine else self._is_free and equations.delays:
                 every = self._refined(equations, every)
         except CheckError as error:
             # Newton's method may cope with such formulas. Else the run will say what is wrong.
@@ -96,12 +107,21 @@ class Planner:
         return equations, every
 
     @property
-    def _depends_on_step(self) -> bool:
-        """Whether anything is worked out once in each step, and has no period of its own."""
+    def _is_free(self) -> bool:
+        """Whether a step that was given sets only the rows."""
+        return not (self._published or self._case.fixed_step or self._counts_steps)
+
+    @property
+    def _counts_steps(self) -> bool:
+        """Whether a register or a process runs once in each step, however long that is."""
         equations = self._equations
         updates = any(register.update for register in equations.registers)
-        free = any(not process.period_s for process in equations.processes)
-        return updates or free or bool(equations.delays)
+        return updates or any(not process.period_s for process in equations.processes)
+
+    @property
+    def _depends_on_step(self) -> bool:
+        """Whether anything is worked out once in each step, and has no period of its own."""
+        return self._counts_steps or bool(self._equations.delays)
 
     def _plan(self, equations: Equations, probes: Mapping[str, Expression], step_s: float) -> Plan:
         system = System(self._case, equations, probes, step_s)
@@ -116,7 +136,7 @@ class Planner:
     def _first_division(self, *, refine: bool) -> int:
         equations, row_s = self._equations, self._row_s
         needs = [row_s, *(delay.delay_s / 2 for delay in equations.delays)]
-        if not refine:
+        if not (refine or self._is_free):
             return math.ceil(row_s / min(needs) * (1 - 1e-9))
         others = [s.waveform for s in equations.sources if parts_of(s.waveform) is None]
         needs += [waveform.longest_step_s for waveform in others]
@@ -128,7 +148,7 @@ class Planner:
                         timing.longest_step_s(row_s),
                         timing.shortest_pulse_s() / STEPS_IN_A_PULSE,
                     ]
-        if curved or self._published or self._depends_on_step:
+        if refine and (curved or self._published or self._depends_on_step):
             needs.append(self._case.max_step_s or row_s)
         if self._published:
             needs.append(self._span_s / STEPS_IN_A_PULSE)
@@ -139,11 +159,12 @@ class Planner:
         return every
 
     def _with_fitted_diodes(self, step_s: float) -> Equations:
-        """Formulas are put to the test of a pilot run too, if the method is still open."""
+        """Formulas and many modes are put to the test too, if the method is still open."""
         circuit, equations = self._case.circuit, self._equations
         assert isinstance(circuit, Circuit)
         diodes = {p.name: p for p in circuit if isinstance(p, Diode) and needs_fit(p)}
-        if not (diodes or (self._method is None and equations.formulas)):
+        is_doubtful = equations.formulas or len(equations.modes) >= _MANY_MODES
+        if not (diodes or (self._method is None and is_doubtful)):
             return equations
         rough = Equations(
             Circuit(chords.roughly(diodes[p.name]) if p.name in diodes else p for p in circuit)
@@ -196,21 +217,29 @@ class Planner:
     def _sample(
         self, equations: Equations, forms: Sequence[Linear], step_s: float, stride: int, rows: int
     ) -> Floats:
-        """A pilot run. It has fewer rows than were asked for if it meets many switchings."""
+        """A pilot run. It ends early if it meets many switchings, or too many switch states."""
         from voltloom.engines.exponential.engine import ExponentialEngine  # LLVM is slow to import
 
         probes = {f"pilot.{n}": reading(form) for n, form in enumerate(forms)}
-        engine = ExponentialEngine(self._plan(equations, probes, step_s))
-        parts = []
-        for part in np.array_split(np.arange(rows), _PILOT_PARTS):
-            if engine.switchings < _PILOT_SWITCHINGS:
-                parts.append(engine.record(len(part), stride))
+        engine = ExponentialEngine(plan := self._plan(equations, probes, step_s))
+        parts, book, reached_s = [], engine.book, 0.0
+        affordable = _NODAL_OPERATIONS * plan.system.descriptor.unknowns
+        for part in np.array_split(np.arange(rows), min(rows, _PILOT_PARTS)):
+            parts.append(engine.record(len(part), stride))
+            reached_s += len(part) * stride * step_s
+            is_crowded = book.dropped and book.operations > _PILOT_OPERATIONS
+            is_dear = is_crowded and book.operations * self._stop_s / reached_s > affordable
+            if is_dear and self._method is None:
+                raise UnsupportedError("its switch states do not recur")
+            if is_dear or engine.switchings >= _PILOT_SWITCHINGS:
+                break
         return np.vstack(parts)
 
 
 def _division_for(period_steps: float) -> int:
     """What a step must be divided by for samples to fall on steps, or else close to them."""
     exact = Fraction(period_steps).limit_denominator(_MOST_DIVISIONS)
-    if math.isclose(exact, period_steps, rel_tol=1e-9):
+    is_cheap = exact.denominator <= _FEW_DIVISIONS or exact.numerator <= _MOST_STEPS_IN_A_SAMPLE
+    if is_cheap and math.isclose(exact, period_steps, rel_tol=1e-9):
         return exact.denominator
     return math.ceil(STEPS_IN_A_PULSE / period_steps)

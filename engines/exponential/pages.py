@@ -24,6 +24,7 @@ from voltloom.program.formats import Floats
 LEAST_BUDGET_BYTES = 128 << 20
 _PAGES_IN_BUDGET = 16
 _MEMORY_SHARE = 0.5
+_PAGE_OVERHEAD = 1e7  # operations that take as long as a page's calls do
 
 # A sub-step turns a ringing mode by no more than this angle, until it has decayed by so many time
 # constants. The circuit's own ringing divides a step no further than `_FINEST_WATCH` halvings.
@@ -53,13 +54,13 @@ class Page:
 
 
 class Book:
-    """The pages of one system. When they outgrow `budget_bytes`, the oldest are dropped."""
+    """The pages of one system. When they outgrow `budget_bytes`, the oldest are `dropped`."""
 
     def __init__(self, plan: Plan, device: Device) -> None:
         self._system, self._device = plan.system, device
         self._bits, self._published, self._scale_s = plan.bits, plan.published, plan.scale_s
         self._pages: dict[bytes, Page] = {}
-        self.bytes = self.built = 0
+        self.bytes = self.built = self.dropped = 0
         matrix_bytes = 8 * device.shape.height * device.shape.width
         room = int(_MEMORY_SHARE * device.memory_bytes)
         if 4 * matrix_bytes > room:
@@ -67,6 +68,14 @@ class Book:
             raise InputError(f"{stores:,} states need too much memory for the exponential method")
         wanted = max(LEAST_BUDGET_BYTES, _PAGES_IN_BUDGET * (plan.bits + 1) * matrix_bytes)
         self.budget_bytes = min(wanted, room) if plan.budget_bytes is None else plan.budget_bytes
+
+    @property
+    def operations(self) -> float:
+        """About what building its pages has cost. Unlike a time, it is the same on any computer."""
+        shape, unknowns = self._device.shape, self._system.descriptor.unknowns
+        rows = shape.hulls + shape.width
+        solves = (4 * unknowns + 20 * rows) * unknowns**2
+        return self.built * (_PAGE_OVERHEAD + solves + 2 * self._bits * rows * shape.width**2)
 
     def page(self, pieces: Integers, *, steps: bool) -> Page:
         """One that can look ahead, and if it `steps` do that too."""
@@ -86,6 +95,7 @@ class Book:
         count = len(self._pages)
         while self.bytes > self.budget_bytes and len(self._pages) > 1:
             self.bytes -= self._pages.pop(next(iter(self._pages))).bytes
+        self.dropped += count - len(self._pages)
         return len(self._pages) < count
 
     def _looking_ahead(self, pieces: Integers) -> Floats:

@@ -57,11 +57,11 @@ class Descriptor:
         self.is_wound = _wound(equations, self.stores)
         self.is_large = len(self.stores) > LARGE
         self._modes = len(modes)
-        self._unknowns = len(rows) + len(self.stores)
-        self._shape = self._unknowns + len(observed), self._unknowns + self.inputs
+        self.unknowns = len(rows) + len(self.stores)
+        self._shape = self.unknowns + len(observed), self.unknowns + self.inputs
 
         # A rate is solved for as a capacitor's current or an inductor's voltage, to keep the scale.
-        columns = {s: [(self._unknowns + n, w) for n, w in parts] for s, parts in inputs.items()}
+        columns = {s: [(self.unknowns + n, w) for n, w in parts] for s, parts in inputs.items()}
         columns |= {symbol: [(n, 1.0)] for n, symbol in enumerate(rows)}
         columns |= {s: [(n, 1 / sizes[s])] for n, s in enumerate(self.stores, len(rows))}
         choices: dict[Choice | None, int] = {None: 0}
@@ -76,13 +76,13 @@ class Descriptor:
         self._rows, self._columns, self._weights, self._choices = map(
             np.array, zip(*entries, strict=True)
         )
-        self._rates = np.arange(len(rows), self._unknowns)
+        self._rates = np.arange(len(rows), self.unknowns)
         self._coefficients = _Coefficients(equations, list(choices), modes)
 
     @property
     def entries(self) -> tuple[NDArray[Any], ...]:
         """The equations' places and weights, and their coefficients with all modes on piece 0."""
-        own = self._rows < self._unknowns
+        own = self._rows < self.unknowns
         values = (
             self._weights * self._coefficients.of(np.zeros(self._modes, np.int64))[self._choices]
         )
@@ -112,7 +112,7 @@ class Descriptor:
     def _solve_dense(
         self, rows: Pieces, columns: Pieces, values: Floats, shape: tuple[int, int], wanted: Pieces
     ) -> Floats:
-        n = self._unknowns
+        n = self.unknowns
         whole = np.bincount(rows * shape[1] + columns, values, shape[0] * shape[1]).reshape(shape)
         system = whole[:n] / _at_least_tiny(np.abs(whole[:n, :n]).max(axis=1, keepdims=True))
         asked = np.vstack([np.eye(n, shape[1])[wanted], whole[n:]])
@@ -128,7 +128,7 @@ class Descriptor:
         from scipy import sparse  # it is slow to import
         from scipy.sparse.linalg import splu
 
-        n = self._unknowns
+        n = self.unknowns
         whole = sparse.csr_array((values, (rows, columns)), shape)
         largest = _at_least_tiny(abs(whole[:n, :n]).max(axis=1).toarray().ravel())
         system = sparse.diags_array(1 / largest) @ whole[:n]
