@@ -101,8 +101,8 @@ class Planner:
             if self._depends_on_step if refine else self._is_free and equations.delays:
                 every = self._refined(equations, every)
         except CheckError as error:
-            # Newton's method may cope with such formulas. Else the run will say what is wrong.
-            if self._method is None and equations.formulas:
+            # Newton's method may cope with smooth formulas. Else the run will say what is wrong.
+            if self._method is None and equations.formulas and Piecewise(equations).curves:
                 raise UnsupportedError(error.cause, error.place) from None
         return equations, every
 

@@ -232,7 +232,8 @@ class ExponentialEngine(Engine):
         if status == layout.CHATTERS:
             mode = system.modes[self._run["culprit"]]
             cause = f"{mode.name} chatters {when}: it switches again at once, for ever"
-            return StalledError(f"{cause}; give it hysteresis, or a delay", mode.place)
+            advice = "give it hysteresis or a delay, or use --method nodal with a --step"
+            return StalledError(f"{cause}; {advice}", mode.place)
         if status == layout.CONTROL_FAILS:
             assert self._control
             states = self._control.save().states

@@ -69,13 +69,14 @@ def settle(run: Run) -> bool:
     """Moves modes until all agree with where they lead. True if any moved.
 
     Gates wait for the diodes, so that none is tripped by a state that is only being tried. Moving
-    all together is quick but may cycle; moving only the first does not (Murty).
+    all together is quick but may cycle; moving only the first does not (Murty). Gates that never
+    agree are stopped first, since an inductor loses its current in a moment without its diode.
     """
     if since_jolt(run) >= 1 << _HURRY_BITS:
         run.hurried = 0
     run.is_jolted, run.jolt_step, run.jolt_tick = 0, run.step, run.tick
-    before, slack = run.key, 0.0
-    for done in range(_ROUNDS + 4 * run.mode_count):
+    before, slack, rounds, gate = run.key, 0.0, _ROUNDS + 4 * run.mode_count, -1
+    for done in range(2 * rounds):
         if not _turn_to_page(run, LOOK_PAGE):
             return False
         multiply(run, 0, run.curve_row, run.hull_row)
@@ -84,8 +85,13 @@ def settle(run: Run) -> bool:
         singly = done >= _ROUNDS_TOGETHER
         if singly:
             slack = min(max(4 * slack, _LEAST_SLACK), _MOST_SLACK)
-        if not (_move(run, True, singly, slack) or _move(run, False, False, 0.0)):
+        if _move(run, True, singly, slack):
+            continue
+        if done >= rounds or not _move(run, False, False, 0.0):
             break
+        gate = run.culprit
+    if gate >= 0:  # its diodes only follow it
+        run.culprit = gate
     _turn_to_page(run, STEP_PAGE)
     if run.key != before:
         run.hold = 1 << MOMENT_BITS

@@ -152,6 +152,24 @@ def test_chattering_ends_with_a_message(tmp_path):
     assert (volts.min(), volts.max()) == pytest.approx((4.9, 5.1), abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("control", "model"), [("B1 g 0 V=i(L1) < 1", "sw"), ("H1 g 0 L1 0.5", "opens")]
+)
+def test_chattering_does_not_pass_for_a_loss_of_the_inductors_current(tmp_path, control, model):
+    cards = f"""
+        V1 in 0 24
+        S1 in x g 0 {model}
+        D1 0 x d0
+        L1 x out 100u
+        R1 out 0 6
+        {control}
+        .model opens SW(Ron=1Meg Roff=10m Vt=0.5)
+        .tran 1u 20u uic
+        """
+    with pytest.raises(voltloom.CheckError, match=r"S1.closed chatters at t = 4\.[78]"):
+        voltloom.run(netlist(tmp_path, cards))
+
+
 def test_divergence_names_the_store(tmp_path):
     case = netlist(tmp_path, "R1 a 0 -1\nC1 a 0 1 ic=1\n.tran 1 1000 uic")
     with pytest.raises(voltloom.DivergenceError, match=r"step 139\): v\(a\) became"):
