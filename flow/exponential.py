@@ -43,6 +43,7 @@ _PILOT_STEPS = 1 << 19
 _PILOT_SWITCHINGS = 30_000
 _PILOT_PARTS = 256
 _MOST_HALVINGS = 12
+_MOST_LEAKAGE = 5e-6  # siemens
 _MOST_DIVISIONS = 1000
 _FEW_DIVISIONS, _MOST_STEPS_IN_A_SAMPLE = 16, 10_000
 
@@ -89,6 +90,10 @@ class Planner:
             raise InputError(
                 f"{cause}; use --method nodal", error.place or self._case.place
             ) from None
+        if (siemens := plan.system.descriptor.most_leakage) > _MOST_LEAKAGE:
+            cause = f"open switches and diodes may leak like {1 / siemens:.3g} ohms"
+            advice = "give nothing less than a microohm"
+            warn(f"{cause}, beside so small a resistance; {advice}", self._case.place)
         return replace(plan, published=self._published), every
 
     def _tuned(self, *, refine: bool) -> tuple[Equations, int]:

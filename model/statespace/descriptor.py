@@ -88,6 +88,11 @@ class Descriptor:
         )
         return self._rows[own], self._columns[own], values[own]
 
+    @property
+    def most_leakage(self) -> float:
+        """The siemens that an open switch may be given, to keep a floating part solvable."""
+        return self._coefficients.most_leakage
+
     def solve(self, pieces: Pieces, ahead_s: float, *, rates: bool = True) -> Floats:
         """Rows that give, from `z`, the stores' rates if wanted and then the observed forms.
 
@@ -152,7 +157,7 @@ class Descriptor:
 
 
 class _Coefficients:
-    """The value of each choice in a switch state."""
+    """The value of each choice in a switch state. No leakage is raised above `most_leakage`."""
 
     def __init__(
         self, equations: Equations, choices: Sequence[Choice | None], modes: Sequence[Mode]
@@ -165,6 +170,8 @@ class _Coefficients:
         self._modes = [number[choice.mode] for choice in choices if choice and choice.mode]
         leaks, self._firmest = _leaks(equations)
         self._leaks = np.array([choice in leaks for choice in choices])
+        firmest = max((max(choice.values) for choice in leaks), default=0.0)
+        self.most_leakage = _LEAST_LEAKAGE * max(firmest, self._firmest) if leaks else 0.0
 
     def of(self, pieces: Pieces) -> Floats:
         places = self._starts.copy()

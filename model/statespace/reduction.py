@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voltloom.model.statespace.descriptor import Descriptor, Pieces
 from voltloom.program.formats import Floats
@@ -25,6 +26,9 @@ _STIFF_AND_LARGE = 1 / INSTANT
 
 # A mode that rings with no leakage to speak of has less than this share outside the windings.
 _NO_LEAKAGE = 1e-8
+
+# No circuit grows by a factor of e in less than this share of a step.
+_TOO_SUDDEN = 2.0**-18
 
 _SHIFT = 0.7318  # of a step; no round number, at which a growing mode might make it singular
 
@@ -141,7 +145,9 @@ def _coordinates(step: Floats, inputs: int, scale: Floats) -> tuple[Floats, Floa
     weighed = scale[:, None] * step[inputs:, inputs:] / scale
     basis, gains, _ = np.linalg.svd(weighed)
     # Gain between two stages can make a singular value small, but never an eigenvalue.
-    free = max(np.sum(gains > INSTANT), np.sum(np.abs(np.linalg.eigvals(weighed)) > INSTANT))
+    modes = np.linalg.eigvals(weighed)
+    least = _least_gain(modes)
+    free = max(np.sum(gains > least), np.sum(np.abs(modes) > least))
     vectors, weights = basis / scale[:, None], basis.T * scale
     fast = (gains < 1 / _STIFF) | (np.arange(len(gains)) >= free)
     forced = step[inputs:, :inputs] @ np.linalg.inv(step[:inputs, :inputs])
@@ -151,3 +157,13 @@ def _coordinates(step: Floats, inputs: int, scale: Floats) -> tuple[Floats, Floa
     expand[inputs:] = np.hstack([held, vectors[:, :free]])
     reduce[inputs:] = np.hstack([-weights[:free] @ held, weights[:free]])
     return expand, reduce
+
+
+def _least_gain(modes: NDArray[np.inexact]) -> float:
+    """The gain below which a mode is over at once.
+
+    In a part that hangs on leakage, rounding can leave such a mode a small negative gain, which
+    would stand for an explosion. It shows how large the rounding is.
+    """
+    false = (modes.real < -np.abs(modes.imag)) & (np.abs(modes) < _TOO_SUDDEN)
+    return max(INSTANT, 2 * float(np.abs(modes[false]).max(initial=0.0)))

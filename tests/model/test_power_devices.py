@@ -70,6 +70,27 @@ def test_a_thyristor_drops_out_at_its_holding_current(run):
     assert time[amperes > 0.1][-1] == pytest.approx(0.02 + 150 / 360 / 50, abs=2e-5)
 
 
+@pytest.mark.parametrize(
+    ("degrees", "on_ohms", "off_ohms"), [(30, 1e-2, 1e7), (0, 1e-6, 1e9), (60, 1e-6, 1e9)]
+)
+def test_a_bridge_of_ideal_thyristors_starts_from_its_leakage(degrees, on_ohms, off_ohms):
+    """Until a second one is fired, the load floats, and rounding blurs its voltage."""
+    parts = [Inductor("Ld", "p", "q", 0.1), Resistor("R1", "q", "n", 5.0)]
+    device = {"knee_v": 0.0, "on_ohms": on_ohms, "off_ohms": off_ohms}
+    for n, phase in enumerate("abc"):
+        mains = Sine(0, 1e3, 50, phase_deg=-120 * n)
+        parts += [VoltageSource(f"V{phase}", f"s{phase}", "0", mains)]
+        parts += [Inductor(f"L{phase}", f"s{phase}", phase, 1e-3)]
+        for side, ends in enumerate([(phase, "p"), ("n", phase)]):
+            gate, delay_s = f"g{phase}{side}", (30 + degrees + 120 * n + 180 * side) % 360 / 18e3
+            parts += [VoltageSource(f"V{gate}", gate, "0", Pulse(0, 1, delay_s, 0, 0, 5e-3, 0.02))]
+            parts += [Thyristor(f"T{phase}{side}", *ends, gate, **device)]
+    result = voltloom.run(case_of(*parts, start=UIC), step="1us", stop="150ms", probes=["i(Ld)"])
+    volts = 3e3 * np.sqrt(3) / np.pi * np.cos(np.radians(degrees))
+    expected = volts / (5.0 + 2 * on_ohms + 6 * 50 * 1e-3)
+    assert result["i(Ld)"][-10_000:].mean() == pytest.approx(expected, rel=0.01)
+
+
 def test_a_thyristor_ignores_its_gate_in_reverse(run):
     _, amperes = run(fired_at(270, Resistor("R1", "k", "0", 10.0)), "i(T1)")
     assert abs(amperes).max() < 2e-5

@@ -31,10 +31,10 @@ _ROUNDS_TOGETHER = 8
 _ROUNDS = 32  # and four for each mode
 
 # In volts or amperes. A diode that sits on its knee is on either side of it by rounding.
-_LEAST_SLACK, _MOST_SLACK = 1e-13, 1e-6
+_LEAST_SLACK, _MOST_SLACK, _STUCK_SLACK = 1e-13, 1e-6, 1.0
 
 _HURRY_BITS = MOMENT_BITS + 6
-_MOST_HURRIED = 1000
+_STUCK, _MOST_HURRIED = 100, 1000
 _LONG_AGO = 1 << 20  # steps
 
 
@@ -55,10 +55,12 @@ def switch(run: Run) -> None:
         if not run.low[row] < run.now[row] <= run.high[row]:
             _bound(run, row, UNBOUNDED, UNBOUNDED)  # to be looked up
     if not settle(run):
-        # The look ahead may differ by rounding. Doubling the excess soon outgrows that.
+        # The look ahead may differ by rounding. Doubling the excess soon outgrows that. In a part
+        # that hangs on leakage, it differs by more, and goes on doing so.
+        most = _MOST_SLACK if run.hurried < _STUCK else _STUCK_SLACK
         for row in range(run.guard_row, run.hull_row):
             excess = max(run.now[row] - run.high[row], run.low[row] - run.now[row])
-            if 0 <= excess < _MOST_SLACK:
+            if 0 <= excess < most:
                 slack = 2 * excess + _LEAST_SLACK
                 _bound(run, row, run.low[row] - slack, run.high[row] + slack)
     run.hold, run.wall = 1 << MOMENT_BITS, 0

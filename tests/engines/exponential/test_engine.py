@@ -190,3 +190,17 @@ def test_a_later_command_imports_neither_numba_nor_scipy():
     code = "import sys, voltloom; voltloom.run('buck', method='exponential'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert not {"numba", "scipy"} & set(loaded)
+
+
+@pytest.mark.parametrize(("ohms", "warns"), [("1u", False), ("1n", True)])
+def test_leakage_that_is_raised_far_draws_a_warning(tmp_path, caplog, ohms, warns):
+    cards = f"""
+        V1 a 0 SIN(0 10 1k)
+        D1 a p ideal
+        D2 n 0 ideal
+        R1 p n 10
+        .model ideal D(Ron={ohms} Vfwd=0)
+        .tran 10u 1m
+        """
+    voltloom.run(netlist(tmp_path, cards))
+    assert ("may leak like 1e+03 ohms" in caplog.text) == ("leak" in caplog.text) == warns
