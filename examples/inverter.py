@@ -43,7 +43,8 @@ def case(amperes: float = 40.0, carrier_hz: float = 10e3, dead_s: float = 2e-6) 
         *(_leg(phase, carrier_hz, dead_s) for phase in PHASES),
     )
     probes = ["v(grid.a)", *(f"i(L{phase})" for phase in PHASES)]
-    return Case(circuit, step_s=2e-6, stop_s=60e-3, probes=probes, start=GivenConditions())
+    title, start = "Three-phase IGBT inverter under sampled current control", GivenConditions()
+    return Case(circuit, step_s=2e-6, stop_s=60e-3, probes=probes, start=start, title=title)
 
 
 def regulate(now: Context) -> list[Value]:

@@ -40,8 +40,8 @@ def prepare(
 ) -> Prepared:
     """Compiles a case. `step_s`, `stop_s` and `probes` replace the case's own.
 
-    With `step_s` or `fixed_step` the solver takes exactly one step for each row. Otherwise it
-    works as finely as accuracy needs. A `method` of None takes the best for running on a CPU.
+    With `fixed_step`, or with `step_s` and the nodal method, the solver takes one step for each
+    row. Otherwise it works as finely as accuracy needs. A `method` of None takes the best on a CPU.
     """
     row_s = _time("step", step_s, case.step_s, case)
     end_s = _time("stop time", stop_s, case.stop_s, case)
@@ -59,9 +59,10 @@ def prepare(
     resolve_probes(case, equations, probes)  # before the pilot runs, so that a slip costs no time
     # Stopping early changes no choice, so a short run is the beginning of the case's own.
     horizon_s = max(end_s, case.stop_s or 0.0)
-    refine = step_s is None and not (fixed_step or case.fixed_step)
+    fixed_step |= case.fixed_step
+    refine = step_s is None and not fixed_step
     if method != "nodal":
-        planner = Planner(case, equations, row_s, horizon_s, method)
+        planner = Planner(replace(case, fixed_step=fixed_step), equations, row_s, horizon_s, method)
         if planned := planner.plan(probes, refine=refine):
             return _with_plan(case, *planned, rows, horizon_s)
     tuned = tune(case, equations, row_s, horizon_s, refine=refine)
