@@ -49,7 +49,7 @@ class ReferenceEngine(SoftwareEngine):
         for node in scalar.nodes:
             if node.op is Op.WRITE:
                 writes[node.ref].append(node.operands)
-        self._writes = [(memories[ref], *slots[np.array(each).T]) for ref, each in writes.items()]
+        self._writes = [(memories[ref], slots[np.array(each).T]) for ref, each in writes.items()]
 
     def _place_leaves(self, scalar: Program) -> NDArray[np.intp]:
         """The slot in `_values` of each leaf: states, then inputs, then constants."""
@@ -74,8 +74,9 @@ class ReferenceEngine(SoftwareEngine):
         values = self._values
         for function, operands, results in self._batches:
             values[results] = function(*[values[each] for each in operands])
-        for memory, addresses, words in self._writes:  # of two writes to a word, the later stands
-            memory[_address(memory, values[addresses])] = stored(values[words])
+        for memory, operands_at in self._writes:  # of two writes to a word, the later stands
+            addresses, words = values[operands_at]
+            memory[_address(memory, addresses)] = stored(words)
         self._states[:] = stored(values[self._next])
         self._clock += 1
         self._check_states()
