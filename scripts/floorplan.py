@@ -37,7 +37,9 @@ SOFT_SITES = [
     for y in range(1, ROWS, SLOT_TILES)
     for x in range(1, COLUMNS, SLOT_TILES)
 ]
-SLOTS_FILLED = 0.88
+SOFT_SITE_COUNT = len(SOFT_SITES)
+SLOTS_FILLED = 0.92
+WIDEST_RAM_BITS = 36
 AREAS = {"LUT4": 3, "CCU2C": 6, "TRELLIS_DPR16X4": 18, "TRELLIS_FF": 1}
 
 WIDEST_NET = 40
@@ -59,12 +61,18 @@ def fix_hard_cells(cells, seed):
         if len(joined := {blocks[cell] for cell in net}) > 1:
             weights[tuple(sorted(joined))] += HARD_WEIGHT if min(joined) < len(hard) else 1
 
-    families = [*HARD_SITES.values(), SOFT_SITES]
-    kinds = [list(HARD_SITES).index(cell["type"]) for cell in hard] + [len(HARD_SITES)] * clusters
-    sites = [site for family in families for site in family]
-    chosen = _place(np.array(kinds), families, weights, seed)
+    sites = [*(site for family in HARD_SITES.values() for site in family), *SOFT_SITES]
+    options = [*map(_sites_for, hard), *[set(SOFT_SITES)] * clusters]
+    allowed = np.array([[site in each for site in sites] for each in options])
+    chosen = _place(allowed, np.array([site[:2] for site in sites], np.float64), weights, seed)
     for cell, number in zip(hard, chosen, strict=False):
         cell["attributes"]["BEL"] = "X{}/Y{}/{}".format(*sites[number])
+
+
+def _sites_for(cell):
+    """The widest block RAMs have so many wires that no two may be neighbours."""
+    wide = int(cell["parameters"].get("DATA_WIDTH_A", "0"), 2) == WIDEST_RAM_BITS
+    return set(HARD_SITES[cell["type"]][:: 2 if wide else 1])
 
 
 def _nets(cells):
@@ -100,19 +108,19 @@ def _ragged(rows):
     return np.cumsum([0, *map(len, rows)]), np.array([item for row in rows for item in row])
 
 
-def _place(kinds, families, weights, seed):
-    """The site of each block, counted through all the families. A block's kind is its family."""
-    bounds = np.cumsum([0, *map(len, families)])
-    places = np.array([site[:2] for family in families for site in family], np.float64)
-    chosen = np.empty(len(kinds), np.int64)
-    for kind in range(len(families)):
-        chosen[kinds == kind] = bounds[kind] + np.arange(np.sum(kinds == kind))
-    nets_of = [[] for _ in kinds]
+def _place(allowed, places, weights, seed):
+    """The site of each block. `allowed` has a row for each block, and a column for each site."""
+    chosen, free = np.empty(len(allowed), np.int64), np.ones(len(places), np.bool_)
+    for block in np.argsort(allowed.sum(axis=1), kind="stable"):
+        chosen[block] = np.flatnonzero(allowed[block] & free)[0]
+        free[chosen[block]] = False
+    nets_of = [[] for _ in allowed]
     for number, net in enumerate(weights):
         for block in net:
             nets_of[block].append(number)
     nets = (*_ragged(weights), np.array(list(weights.values()), np.float64))
-    _anneal(chosen, bounds[kinds], bounds[kinds + 1], places, nets, _ragged(nets_of), seed)
+    options = _ragged([np.flatnonzero(row) for row in allowed])
+    _anneal(chosen, allowed, options, places, nets, _ragged(nets_of), np.random.default_rng(seed))
     return chosen
 
 
@@ -133,48 +141,42 @@ def _cost(block, at, nets, nets_of):
 
 
 @numba.njit
-def _anneal(chosen, first, stop, places, nets, nets_of, seed):
-    """Swaps the contents of pairs of sites. Block b may have sites `first[b]` to `stop[b]`."""
-    np.random.seed(seed)  # noqa: NPY002
+def _anneal(chosen, allowed, options, places, nets, nets_of, rng):
+    """Swaps the contents of pairs of sites. `options` lists each block's allowed sites."""
     at, tenant = places[chosen], np.full(len(places), -1)
     tenant[chosen] = np.arange(len(chosen))
     reach, moves = float(COLUMNS), MOVES_FOR_EACH * len(chosen)
     for temperature in np.logspace(4, 1.3, ROUNDS):
         accepted = 0
         for _ in range(moves):
-            block = np.random.randint(len(chosen))  # noqa: NPY002
-            old, new = (
-                chosen[block],
-                _nearby(chosen[block], first[block], stop[block], places, reach),
-            )
+            block = int(rng.random() * len(chosen))
+            sites = options[1][options[0][block] : options[0][block + 1]]
+            old, new = chosen[block], _nearby(chosen[block], sites, places, reach, rng)
             other = tenant[new]
+            if other >= 0 and not allowed[other, old]:
+                continue
             rise = _move(block, places[new], at, nets, nets_of)
             if other >= 0:
                 rise += _move(other, places[old], at, nets, nets_of)
-            if rise < temperature * np.random.exponential():  # noqa: NPY002
+            if rise < temperature * rng.exponential():
                 accepted += 1
                 old, new = new, old
             chosen[block], at[block], tenant[old] = old, places[old], block
             tenant[new] = other
             if other >= 0:
                 chosen[other], at[other] = new, places[new]
-        # Moves shrink so that about a third are taken, but can always reach the next row of RAMs.
+        # Moves shrink so that about a third are taken.
         reach = min(max(reach * (0.67 + accepted / moves), 8.0), COLUMNS)
 
 
 @numba.njit
-def _nearby(site, first, stop, places, reach):
+def _nearby(site, sites, places, reach, rng):
+    """Another of `sites`. Hard cells' rows are far apart, and they can always reach the next."""
+    rows = reach if len(sites) == SOFT_SITE_COUNT else reach + 16
     while True:
-        other = np.random.randint(first, stop)  # noqa: NPY002
-        across, down = (
-            abs(places[other, 0] - places[site, 0]),
-            abs(places[other, 1] - places[site, 1]),
-        )
-        if (
-            other != site
-            and across <= reach
-            and down <= (reach if stop == len(places) else reach + 16)
-        ):
+        other = sites[int(rng.random() * len(sites))]
+        across, down = places[other, 0] - places[site, 0], places[other, 1] - places[site, 1]
+        if other != site and abs(across) <= reach and abs(down) <= rows:
             return other
 
 

@@ -3,9 +3,10 @@
     pip install -e ".[route]"; voltloom tools install yosys
     python scripts/route.py [CASE] [--machine MACHINE] [--seed N] [-o DIR]
 
-Yosys maps the core, `floorplan.py` fixes its block RAMs and multipliers, and nextpnr does the rest.
-The ports become pins wherever nextpnr likes. The exit status is 1 if the routed clock is below the
-machine's, or the step takes longer than real time at the routed clock.
+Yosys maps the core, `floorplan.py` fixes its block RAMs and multipliers, `padding.py` thins out
+its multiplexers, and nextpnr does the rest. The ports become pins wherever nextpnr likes. The exit
+status is 1 if the routed clock is below the machine's, or the step takes longer than real
+time at the routed clock.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 
 from floorplan import fix_hard_cells
+from padding import add_padding, remove_padding
 
 import voltloom
 from voltloom.cosim import toolchain
@@ -26,6 +28,7 @@ TOP = "voltloom_core"
 CHIP = ("--85k", "--package", "CABGA381", "--speed", "8")
 REQUEST_MHZ = 100
 """Fixed, so that writing the result into the machine's file does not change the result."""
+PADDING_LUTS = 2
 WIRE_PS = 700
 """What ABC reckons for a wire. Its usual 300 is too little for a full chip: it chains LUTs."""
 
@@ -57,13 +60,17 @@ def nextpnr(folder, stage, seed, *options):
 
 
 def place(folder, netlist, seed):
+    add_padding(netlist["modules"][TOP], PADDING_LUTS)
     fix_hard_cells(netlist["modules"][TOP]["cells"], seed)
     (folder / "planned.json").write_text(json.dumps(netlist))
     constraints = (resources.files("voltloom.constraints") / "core.lpf").read_text()
     (folder / "core.lpf").write_text(constraints.format(clock_mhz=REQUEST_MHZ))
     options = ["--json", "planned.json", "--lpf", "core.lpf", "--lpf-allow-unconstrained"]
     options += ["--placer", "static"]  # its wires are a quarter shorter than the default placer's
-    return nextpnr(folder, "place", seed, *options, "--no-route", "--write", "placed.json")
+    nextpnr(folder, "place", seed, *options, "--no-route", "--write", "padded.json")
+    placed = json.loads((folder / "padded.json").read_text())
+    remove_padding(*placed["modules"].values())
+    (folder / "placed.json").write_text(json.dumps(placed))
 
 
 def route(folder, seed):
@@ -82,13 +89,13 @@ def main():
     machine = voltloom.load_machine(given.machine)
     compiled = voltloom.compile(given.case, machine=machine)
     voltloom.export(None, given.output, machine=machine)
-    placed = place(given.output, synthesise(given.output), given.seed)
-    for name, use in placed["utilization"].items():
+    place(given.output, synthesise(given.output), given.seed)
+    report = route(given.output, given.seed)
+    for name, use in report["utilization"].items():
         if use["used"]:
             print(f"{name:>14}: {use['used']:6,} of {use['available']:6,}")
 
-    clocks = route(given.output, given.seed)["fmax"].values()
-    reached = min(clock["achieved"] for clock in clocks)
+    reached = min(clock["achieved"] for clock in report["fmax"].values())
     cycles, step_us = compiled.schedule.cycles, compiled.prepared.step_s * 1e6
     print(f"Routed at {reached:.2f} MHz; {machine.name} is described at {machine.clock_mhz:g} MHz")
     print(f"{given.case}: {cycles:,} cycles, {cycles / reached:.2f} us of its {step_us:g} us step")
