@@ -11,6 +11,7 @@ import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,12 +77,18 @@ class Library:
         key = (design, *((name, _shape(value)) for name, value in arguments.items()))
         if key not in self._modules:
             fresh = {name: _clone(value) for name, value in arguments.items()}
-            top = design(**fresh)
+            top = _on_a_short_stack(lambda: design(**fresh))
             self._variants[design.__name__] += 1
             variant = self._variants[design.__name__]
             name = f"{self._prefix}_{design.__name__}{f'_{variant}' if variant > 1 else ''}"
             self._modules[key] = _convert(top, name, _ports(fresh), has_images)
         return self._modules[key]
+
+
+def _on_a_short_stack(elaborate: Callable[[], Part]) -> Part:
+    """MyHDL looks up the source of every caller of every block. Under pytest that takes minutes."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(elaborate).result()
 
 
 @block
