@@ -26,7 +26,7 @@ from voltloom.program.formats import EXPONENT_BIAS, FRACTION_BITS
 # The steps: unpack, multiply limbs, add pairs, add across, total, normalise, round.
 _STAGE_LENGTHS = {
     3: (2, 2, 2, 1),
-    4: (2, 2, 1, 1, 1),
+    4: (2, 2, 2, 1, 0),
     5: (1, 1, 2, 1, 1, 1),
     6: (1, 1, 1, 1, 1, 1, 1),
     7: (1, 1, 1, 1, 1, 1, 1, 0),
