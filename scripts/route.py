@@ -29,6 +29,7 @@ CHIP = ("--85k", "--package", "CABGA381", "--speed", "8")
 REQUEST_MHZ = 100
 """Fixed, so that writing the result into the machine's file does not change the result."""
 PADDING_LUTS = 2
+"""For each LUT of the banks' multiplexers. With them, `ecp5-85` fills four fifths of the chip."""
 WIRE_PS = 700
 """What ABC reckons for a wire. Its usual 300 is too little for a full chip: it chains LUTs."""
 
