@@ -11,7 +11,7 @@ demo: tools
 
 test: .venv/installed
 	$(BIN)/voltloom tools install --all
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: style types imports
 

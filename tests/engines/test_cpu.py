@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 from ctypes import CFUNCTYPE, c_int64, c_void_p
 from dataclasses import replace
@@ -243,7 +244,10 @@ def test_work_that_follows_from_a_switch_is_kept():
     assert (first, second) == ([Op.LESS, Op.SELDOM], [Op.DIVIDE, Move.STORE])
 
 
-def test_an_endless_run_can_be_interrupted():
+def test_an_endless_run_can_be_interrupted(request):
+    # A shell starts its background jobs with SIGINT ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     step = Builder()
     count = step.state("count")
     count.next = count + 1.0
