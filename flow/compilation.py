@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from voltloom.flow.prepared import Prepared
-from voltloom.program.errors import InputError, Place
+from voltloom.program.errors import Place, written_at
 from voltloom.sched.image import Image
 from voltloom.sched.machine import Machine
 from voltloom.sched.scheduler import METHODS, Schedule, schedule
@@ -81,8 +81,5 @@ def compile_prepared(
     scheduler: str = METHODS[0],
 ) -> Compiled:
     """Schedules a case that was prepared for `machine.target`. `sources` starts with its file."""
-    try:
+    with written_at(Place(str(sources[0])) if sources else None):
         return Compiled(prepared, schedule(prepared.program, machine, progress, scheduler), sources)
-    except InputError as error:
-        error.place = error.place or (Place(str(sources[0])) if sources else None)
-        raise

@@ -1,11 +1,12 @@
 """The two ways in which Voltloom says no: bad input, and a check that fails."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,16 @@ class InputError(VoltloomError):
 
 class CheckError(VoltloomError):
     """The input was accepted, but its result fails a check. Commands exit with status 1."""
+
+
+@contextmanager
+def written_at(place: Place | None) -> Iterator[None]:
+    """Gives this place to a complaint that has none."""
+    try:
+        yield
+    except InputError as error:
+        error.place = error.place or place
+        raise
 
 
 def is_slip(name: str, known: Iterable[str]) -> bool:

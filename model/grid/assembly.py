@@ -18,12 +18,12 @@ from voltloom.model.grid.psse.toggles import toggled
 from voltloom.model.grid.switchgear import BreakerOptions, Event
 from voltloom.model.grid.switchgear.events import Name
 from voltloom.model.grid.switchgear.indicators import indications
-from voltloom.model.grid.switchgear.layout import ALL, Layout, written_at
+from voltloom.model.grid.switchgear.layout import ALL, Layout
 from voltloom.model.grid.terminals import PHASES, Kind, Terminal, Terminals, phases_of, terminals_of
 from voltloom.model.notices import note
 from voltloom.program.builder import Value
 from voltloom.program.elementary import sqrt
-from voltloom.program.errors import InputError, Place
+from voltloom.program.errors import InputError, Place, written_at
 from voltloom.program.functions import total
 from voltloom.program.tables import Keys, Table
 

@@ -38,7 +38,7 @@ from voltloom.model.nodal.start import begin
 from voltloom.model.nodal.stiffness import following
 from voltloom.model.nodal.sums import Name, add, magnitude
 from voltloom.program.builder import Signal, StateSignal, Value
-from voltloom.program.errors import InputError
+from voltloom.program.errors import written_at
 from voltloom.program.functions import equal, gate, less, minimum, seldom, select, unless
 from voltloom.program.graph import Program
 from voltloom.program.heap import collector_paused
@@ -169,12 +169,8 @@ class _Writer:
     def run_processes(self, now: Instant) -> None:
         scope = StepScope(self.step, self.count, now, self.start.now)
         for process in self.equations.processes:
-            try:
-                with self.step.within(process.name):
-                    process.run(scope)
-            except InputError as error:
-                error.place = error.place or process.place
-                raise
+            with written_at(process.place), self.step.within(process.name):
+                process.run(scope)
 
     def _register(self, register: Register) -> Signal:
         if isinstance(register, Held):

@@ -13,7 +13,7 @@ from voltloom.model.nodal.settle import number
 from voltloom.model.nodal.start import Beginning
 from voltloom.model.statespace.piecewise import Tracer
 from voltloom.program.builder import Builder, Signal, StateSignal, Value
-from voltloom.program.errors import InputError
+from voltloom.program.errors import written_at
 from voltloom.program.graph import Program
 
 
@@ -92,12 +92,8 @@ def write_control(
         if register.update:
             held[register].next = register.update(now, held[register])
     for process in equations.processes:
-        try:
-            with step.within(process.name):
-                process.run(now)
-        except InputError as error:
-            error.place = error.place or process.place
-            raise
+        with written_at(process.place), step.within(process.name):
+            process.run(now)
     now.is_over = True
     first = {name: number(probe(Outcome(step, start.now))) for name, probe in probes.items()}
     for index, probe in enumerate(probes.values()):

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from voltloom.model.changes import Change
@@ -17,7 +17,7 @@ from voltloom.model.grid.switchgear.fault import FaultPoint, PointOnWave
 from voltloom.model.grid.switchgear.indicators import Indicators
 from voltloom.model.grid.switchgear.patrol import patrolled
 from voltloom.model.grid.terminals import Base, Kind, Terminal, Terminals, phases_of, terminals_of
-from voltloom.program.errors import InputError, Place, suggestion
+from voltloom.program.errors import InputError, Place, suggestion, written_at
 
 ALL = "all"
 
@@ -26,16 +26,6 @@ _MIDDLE = 0.5
 _PARAMETER = re.compile(r"(trip|close|fault|resistance|inception|position)\((.+?)(\.[abcg])?\)")
 
 _Times = defaultdict[str, list[float]]
-
-
-@contextmanager
-def written_at(place: Place | None) -> Iterator[None]:
-    """Gives this place to a complaint that has none."""
-    try:
-        yield
-    except InputError as error:
-        error.place = error.place or place
-        raise
 
 
 @dataclass
